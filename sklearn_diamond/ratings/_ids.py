@@ -1,0 +1,79 @@
+"""Read case and rater ids."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Array
+from .._validation import listed
+from ..exceptions import RatingsWarning
+
+
+def _is_text(ids: pd.Index) -> bool:
+    return ids.inferred_type in {"string", "mixed", "mixed-integer"}
+
+
+def _keys(ids: pd.Index) -> pd.Index:
+    return ids.astype(str).str.strip().str.lower()
+
+
+def factorize_ids(column: pd.Series) -> tuple[Array, pd.Index]:
+    """Number the ids as typed, in order of first appearance; a missing one is -1."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
+        numbers = column.to_numpy()
+        if len(numbers) and (numbers[1:] >= numbers[:-1]).all():  # sorted: no hashing is needed
+            starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
+            sizes = np.diff(starts, append=len(numbers))
+            return np.repeat(np.arange(len(starts)), sizes), pd.Index(numbers[starts])
+    codes, distinct = pd.factorize(column)
+    ids = pd.Index(np.asarray(distinct) if isinstance(distinct, pd.CategoricalIndex) else distinct)
+    if ids.dtype.kind == "f" and (ids == np.trunc(ids)).all() and np.isfinite(ids).all():
+        ids = ids.astype(np.int64)  # an empty row has made them floats
+    return codes, ids
+
+
+def merge_ids(codes: Array, ids: pd.Index, what: str) -> tuple[Array, pd.Index]:
+    """Merge ids that differ only in letter case or stray spaces; a blank one becomes -1."""
+    if not _is_text(ids):
+        return codes, ids
+    keys = _keys(ids)
+    stripped = ids.astype(str).str.strip()
+    if keys.is_unique and not (keys == "").any():
+        return codes, stripped if ids.inferred_type == "string" else ids
+    group, _ = pd.factorize(keys.where(keys != ""))
+    typed = pd.DataFrame({"group": group, "id": stripped})
+    typed["rows"] = np.bincount(codes[codes >= 0], minlength=len(ids))
+    typed = typed[group >= 0]
+    merged = typed[typed.duplicated("group", keep=False)].sort_values("group", kind="stable")
+    if len(merged):
+        warnings.warn(
+            f"Merged {what} ids that differ only in letter case or spaces: "
+            f"{listed(ids[merged.index], 10)}. If they are different {what}s, number them.",
+            RatingsWarning,
+            stacklevel=2,
+        )
+    usual = typed.sort_values(["group", "rows"], ascending=[True, False], kind="stable")
+    return np.append(group, -1)[codes], pd.Index(usual.drop_duplicates("group")["id"].to_numpy())
+
+
+def find_ids(ids: pd.Index, known: pd.Index) -> Array:
+    """Find ids among ``known``: as typed, or else ignoring case and spaces; -1 if absent."""
+    found = known.get_indexer(ids)
+    lost = found < 0
+    if lost.any() and (_is_text(ids) or _is_text(known)):
+        keys = _keys(known)
+        clear = np.flatnonzero(~keys.duplicated(keep=False))
+        found[lost] = np.append(clear, -1)[keys[clear].get_indexer(_keys(ids[lost]))]
+    return found
+
+
+def as_unique_index(ids: Any, what: str) -> pd.Index:
+    index = ids if isinstance(ids, pd.Index) else pd.Index(np.asarray(ids, dtype=object).tolist())
+    if not index.is_unique:
+        raise ValueError(
+            f"The {what} {listed(index[index.duplicated()])} is listed more than once. Give each "
+            f"{what} its own name."
+        )
+    return index

@@ -1,0 +1,119 @@
+"""Catch wide tables that hold something other than ratings."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Array
+from .._validation import listed
+from ..exceptions import RatingsWarning
+from ._labels import Cells
+from ._spelling import meaning, positions
+
+_ID = r"([ _.-]?(id|no|nr|number|name))?"
+_RATER = re.compile(rf"(rater|worker|annotator|coder|judge|reader|observer|performer|user){_ID}")
+_LABEL = re.compile(r"label|rating|answer|response|annotation|score|value|class|vote")
+_CASE = re.compile(
+    rf"(case|item|task|subject|patient|sample|unit|image|document|row|file){_ID}"
+    r"|(.*[ _.-])?u?id|idx|index|level_0|unnamed: 0|"
+)
+_ESCAPE = "If these are real ratings, declare their labels with classes."
+
+
+def check_column_names(frame: pd.DataFrame) -> None:
+    """Refuse a long table, and a column that is named like an id."""
+    names = [str(name).strip().casefold() for name in frame.columns]
+    if any(map(_RATER.fullmatch, names)) and any(map(_LABEL.fullmatch, names)):
+        raise ValueError(
+            f"The columns {listed(frame.columns)} look like a long table, with a row a rating. "
+            "Read it with Ratings.from_long(table, case=..., rater=..., label=...)."
+        )
+    for position, name in enumerate(names):
+        if len(names) > 1 and _CASE.fullmatch(name):
+            ids = frame.iloc[:, position].dropna()
+            # A column called "patient" may hold the patient's own ratings, which repeat.
+            if len(ids) and (name in {"case", "id"} or ids.nunique() > 0.9 * len(ids)):
+                raise _id_column_error(frame.columns[position])
+
+
+def _id_column_error(name: object, escape: str = "If it is a rater, rename it.") -> ValueError:
+    return ValueError(
+        f"The column {listed([name])} looks like case ids, not a rater's labels. Make it the "
+        f"index (set_index, or index_col in read_csv) or drop it. {escape}"
+    )
+
+
+def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> None:
+    """Refuse a header among the rows, and ids among the columns."""
+    n_cases, n_raters = shape
+    text = cells.values.dtype == object and any(isinstance(v, str) for v in cells.values)
+    if n_raters < 2 or not (text or len(cells.values) >= n_cases / 2):
+        return
+    codes = cells.codes.reshape(shape)
+    totals = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.values))
+    if text:
+        _check_header(codes, cells.values, totals, columns)
+    for position, name in enumerate(columns):
+        column = codes[:, position]
+        column = column[column >= 0]
+        own, counts = np.unique(column, return_counts=True)
+        private = counts == totals[own]
+        few_elsewhere = 0 < len(totals) - private.sum() <= len(column) / 2
+        if len(own) == len(column) and private.sum() > len(own) / 2 and few_elsewhere:
+            values = cells.values[own]
+            if _are_ids(values):
+                raise _id_column_error(name, _ESCAPE)
+        elif text and len(column) >= 10 and len(own) > 1 and len(column) < totals.sum():
+            others = cells.values[np.setdiff1d(np.arange(len(totals)), own[private])]
+            if private.all() and (positions(cells.values[own], others) < 0).all():
+                warnings.warn(
+                    f"No other column uses any value of the column {listed([name])} "
+                    f"({listed(cells.values[own], 3)}). If it is not a rater, drop it; if the "
+                    f"table has a row a rating, use Ratings.from_long. {_ESCAPE}",
+                    RatingsWarning,
+                    stacklevel=2,
+                )
+                text = False
+
+
+def _are_ids(values: Array) -> bool:
+    if isinstance(values[0], str):
+        return len(values) >= 4
+    numbers = pd.to_numeric(values, errors="coerce")
+    return len(values) >= 8 and bool((numbers == np.trunc(numbers)).all())
+
+
+def _check_header(codes: Array, values: Array, totals: Array, columns: pd.Index) -> None:
+    names = positions(columns, values)
+    if not isinstance(columns, pd.RangeIndex) and (names >= 0).all():
+        rows = np.flatnonzero((codes == names).all(axis=1))
+        if len(rows) and totals[names].max() == len(rows):
+            raise ValueError(f"Row {rows[0]} repeats the header. Remove it. {_ESCAPE}")
+    first = codes[np.argmax((codes >= 0).sum(axis=1)[:10] >= codes.shape[1] - 1)]
+    first = first[first >= 0]
+    words = np.array([isinstance(meaning(value), str) for value in values])
+    if len(first) < 2 or not (words[first] & (totals[first] == 1)).all():
+        return
+    rest = np.setdiff1d(np.arange(len(values)), first)
+    repeating = len(codes) >= 5 and (totals[rest] == 1).sum() < len(first)
+    if len(rest) and (repeating or not words[rest].any()):
+        raise ValueError(
+            f"The row {listed(values[first])} looks like a header that was read as ratings: its "
+            f"values occur nowhere else. Read the file with that row as header. {_ESCAPE}"
+        )
+
+
+def check_lost_header(columns: pd.Index, classes: Array) -> None:
+    """Warn of a first row that became the header: pandas names repeats ``yes``, ``yes.1``."""
+    stems = [re.sub(r"\.\d+$", "", str(name)) for name in columns]
+    if len(set(stems)) < len(stems) and len(classes) <= 1000:
+        named = [stem for stem in stems if not stem.startswith("Unnamed: ")]
+        if named and (positions(named, classes.tolist()) >= 0).all():
+            warnings.warn(
+                f"The column names {listed(columns)} look like ratings. If the file has no "
+                "header, read it with header=None, or its first case is lost.",
+                RatingsWarning,
+                stacklevel=2,
+            )

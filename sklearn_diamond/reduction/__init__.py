@@ -1,0 +1,21 @@
+"""Transformers that reduce ratings to labels, probabilities, possibilities or label sets."""
+
+from ._base import BaseReduction
+from ._dawid_skene import DawidSkeneReduction
+from ._graded import PossibilisticReduction, ProbabilisticReduction
+from ._majority import MajorityReduction
+from ._ordered import MeanReduction, MedianReduction
+from ._three_way import CostThreeWayReduction, ThreeWayReduction, sets_to_labels
+
+__all__ = [
+    "BaseReduction",
+    "CostThreeWayReduction",
+    "DawidSkeneReduction",
+    "MajorityReduction",
+    "MeanReduction",
+    "MedianReduction",
+    "PossibilisticReduction",
+    "ProbabilisticReduction",
+    "ThreeWayReduction",
+    "sets_to_labels",
+]
