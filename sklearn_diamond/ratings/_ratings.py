@@ -10,7 +10,7 @@ import pandas as pd
 from .._typing import Array, Seed
 from .._validation import as_generator, check_dense_size, listed
 from ._readers import Parsed, read_counts, read_long, read_wide
-from ._votes import TIE_RULES, dense_counts, majority, sparse_counts
+from ._votes import TIE_RULES, Votes, dense_counts, majority, sparse_counts
 
 
 class Ratings:
@@ -108,7 +108,7 @@ class Ratings:
         """
         names = {"case": case, "rater": rater, "label": label}
         parsed = read_long(table, names, cases, classes, missing_values, confidence)
-        return cls.__new__(cls)._fill(parsed, ties, random_state)
+        return cls._from_parsed(parsed, ties, random_state)
 
     @classmethod
     def from_counts(
@@ -127,7 +127,11 @@ class Ratings:
         >>> np.asarray(Ratings.from_counts([[3, 2], [1, 4]], classes=["no", "yes"])).tolist()
         ['no', 'yes']
         """
-        return cls.__new__(cls)._fill(read_counts(counts, classes), ties, random_state)
+        return cls._from_parsed(read_counts(counts, classes), ties, random_state)
+
+    @classmethod
+    def _from_parsed(cls, parsed: Parsed, ties: str = "first", random_state: Seed = None) -> Self:
+        return cls.__new__(cls)._fill(parsed, ties, random_state)
 
     def _fill(self, parsed: Parsed, ties: str, random_state: Seed) -> Self:
         if ties not in TIE_RULES:
@@ -210,6 +214,11 @@ class Ratings:
         if votes.confidence is not None:
             columns["confidence"] = votes.confidence
         return pd.DataFrame(columns)
+
+    def _with_votes(self, votes: Votes) -> Self:
+        """Return other votes on the same scale and from the same raters, with numbered cases."""
+        raters = None if votes.raters is None else self._raters
+        return self._from_parsed(Parsed(votes, self._scale, raters, None))
 
     def _identities(self, purpose: str) -> tuple[Array, pd.Index]:
         """Return each rating's rater code, and the raters' names."""

@@ -1,6 +1,7 @@
 """Read wide tables, long tables and vote counts."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._labels import Cells, Scale, encode, factorize
 from ._layout import check_column_names, check_contents, check_lost_header
 from ._spelling import positions, trimmed
 from ._tables import as_frame, as_matrix, categorical_order, check_confidence, table_cells
-from ._votes import Votes, code_dtype, offsets
+from ._votes import Votes, class_totals, code_dtype, offsets
 
 
 class Parsed(NamedTuple):
@@ -25,6 +26,12 @@ class Parsed(NamedTuple):
     scale: Scale
     raters: pd.Index | None
     cases: pd.Index | None
+
+    @classmethod
+    def numbered(cls, votes: Votes, scale: Scale, n_raters: int, cases: Any) -> "Parsed":
+        """Describe votes that were made, not read, by raters 0, 1, ..."""
+        used = class_totals(votes) > 0
+        return cls(votes, replace(scale, used=used), pd.RangeIndex(n_raters), cases)
 
 
 def _case_ids(frame: pd.DataFrame | None) -> pd.Index | None:

@@ -225,15 +225,15 @@ def majority(
     return winners
 
 
-def distinct_cases(votes: Votes) -> tuple[Votes, Array]:
-    """Return one case for each distinct pattern of counts, and each case's pattern.
+def distinct_cases(votes: Votes, among: Array) -> tuple[Votes, Array]:
+    """Return one case for each pattern of counts among the marked cases, and the pattern of each.
 
     A pattern's fingerprint is the sum of a fixed random 64-bit word for each vote. Among a
     million distinct patterns, the chance that any two share one is about 1e-7. The order of
     the patterns does not depend on the order of the cases.
     """
     words = np.random.default_rng(0).integers(2**64, size=votes.n_classes, dtype=np.uint64)
-    pattern_of, fingerprints = pd.factorize(votes.sum_by_case(words[votes.codes]), sort=True)
+    pattern_of, fingerprints = pd.factorize(votes.sum_by_case(words[votes.codes])[among], sort=True)
     example = np.empty(len(fingerprints), dtype=np.intp)
-    example[pattern_of] = np.arange(votes.n_cases)
+    example[pattern_of] = np.flatnonzero(among)
     return votes.take(example), pattern_of

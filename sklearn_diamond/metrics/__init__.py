@@ -1,0 +1,71 @@
+"""Scores against ratings, and the dimensions of ground-truth quality."""
+
+from ._alpha import krippendorff_alpha
+from ._conformity import multivariate_conformity, univariate_conformity
+from ._diagnostics import pairwise_agreement, rater_diagnostics
+from ._dryness import dryness
+from ._fineness import Fineness, estimate_fineness, fineness, raters_needed, sample_complexity
+from ._goodness_of_fit import Conformity
+from ._icc import intraclass_correlation
+from ._kappa import cohen_kappa, fleiss_kappa, gwet_ac1, percent_agreement
+from ._model_conformity import model_conformity
+from ._reliability import Reliability, reliability
+from ._scorers import (
+    balanced_rater_agreement_scorer,
+    mean_set_size_scorer,
+    rater_agreement_scorer,
+    set_coverage_scorer,
+    soft_brier_scorer,
+    soft_log_loss_scorer,
+)
+from ._scores import (
+    balanced_rater_agreement_score,
+    mean_set_size,
+    rater_agreement_score,
+    set_coverage,
+    soft_brier_score,
+    soft_log_loss,
+)
+from ._trueness import Trueness, disagreement_trueness, trueness, trueness_interval
+from ._vote_error import majority_error, majority_error_bound
+
+__all__ = [
+    "Conformity",
+    "Fineness",
+    "Reliability",
+    "Trueness",
+    "balanced_rater_agreement_score",
+    "balanced_rater_agreement_scorer",
+    "cohen_kappa",
+    "disagreement_trueness",
+    "dryness",
+    "estimate_fineness",
+    "fineness",
+    "fleiss_kappa",
+    "gwet_ac1",
+    "intraclass_correlation",
+    "krippendorff_alpha",
+    "majority_error",
+    "majority_error_bound",
+    "mean_set_size",
+    "mean_set_size_scorer",
+    "model_conformity",
+    "multivariate_conformity",
+    "pairwise_agreement",
+    "percent_agreement",
+    "rater_agreement_score",
+    "rater_agreement_scorer",
+    "rater_diagnostics",
+    "raters_needed",
+    "reliability",
+    "sample_complexity",
+    "set_coverage",
+    "set_coverage_scorer",
+    "soft_brier_score",
+    "soft_brier_scorer",
+    "soft_log_loss",
+    "soft_log_loss_scorer",
+    "trueness",
+    "trueness_interval",
+    "univariate_conformity",
+]

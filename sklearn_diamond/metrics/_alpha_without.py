@@ -1,0 +1,126 @@
+"""Alpha without each rater in turn, as an update of the sums over everyone."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from .._typing import Array
+from ..ratings import Ratings
+from ..ratings._votes import Votes, distinct_cases, sparse_counts
+from ._agreement import pair_disagreement
+from ._alpha import alpha_from_sums, level_values, weighted_alpha
+
+MAX_RECOMPUTED_CELLS = 2_000_000_000
+
+
+def matches(keys: Array) -> Array:
+    """Count, for each entry, the entries with the same key, itself included."""
+    order = np.argsort(keys, kind="stable")  # nearly linear, as the keys are ordered by case
+    sizes = np.diff(np.flatnonzero(np.diff(keys[order], prepend=-1)), append=len(keys))
+    counts = np.empty(len(keys), dtype=np.int32)
+    counts[order] = np.repeat(sizes, sizes)
+    return counts
+
+
+class Seats:
+    """For each rating: its case's other votes, and those of the same rater on the same case."""
+
+    def __init__(self, ratings: Ratings, raters: Array, n_raters: int) -> None:
+        self.votes = votes = ratings._votes
+        self.raters, self.n_raters = raters, n_raters
+        self.same_label = matches(votes.cases() * votes.n_classes + votes.codes)
+        self.seat: Array | None = None  # numbers the (case, rater) pairs, if any repeats
+        self.own: Any = 1
+        self.own_same_label: Any = 1
+        if ratings._first_repeat():
+            self.seat = np.unique(votes.cases() * n_raters + raters, return_inverse=True)[1]
+            self.own = matches(self.seat)
+            self.own_same_label = matches(self.seat * votes.n_classes + votes.codes)
+        self.others = votes.spread(votes.sizes.astype(np.int32)) - self.own
+
+    def over_seat(self, per_rating: Array) -> Array:
+        """Sum over the ratings that the same rater gave to the same case."""
+        return per_rating if self.seat is None else np.bincount(self.seat, per_rating)[self.seat]
+
+    def over_others(self, per_rating: Array) -> Array:
+        """Sum over the other raters' ratings of the same case."""
+        return self.votes.spread(self.votes.sum_by_case(per_rating)) - self.over_seat(per_rating)
+
+    def by_rater(self, per_rating: Array) -> Array:
+        return np.bincount(self.raters, per_rating, self.n_raters)
+
+    def labels_by_rater(self, weights: Array) -> csr_array:
+        shape = (self.n_raters, self.votes.n_classes)
+        return csr_array((weights, (self.raters, self.votes.codes)), shape)
+
+    def case_labels_by_rater(self, weights: Array) -> csr_array:
+        """Sum the vote counts of the cases that each rater rated, with a weight a rating."""
+        votes = self.votes
+        seats = csr_array((weights, self.raters, votes.indptr), (votes.n_cases, self.n_raters))
+        return csr_array(seats.T @ sparse_counts(votes))
+
+
+def alpha_without(ratings: Ratings, seats: Seats, level: str) -> Array:
+    values = level_values(ratings, level)
+    if level in ("ordinal", "ratio"):
+        return _recomputed(seats, level, values)
+    votes, others = seats.votes, seats.others
+    counts = sparse_counts(votes)
+    within = pair_disagreement(counts, "nominal" if values is None else "quadratic", values)
+    before = within / (votes.sizes - 1).clip(1)
+    pairable = votes.spread(votes.sizes > 1)
+    orphans = pairable & (others < 2)  # without the rater, the whole case stops being pairable
+
+    def remaining(per_rating: Array) -> Array:
+        lost = per_rating * pairable + seats.over_others(per_rating) * orphans / seats.own
+        return per_rating[pairable].sum() - seats.by_rater(lost)
+
+    n_values = remaining(np.ones(len(others)))
+    if values is None:
+        unlike_all = others + seats.own - seats.same_label
+        unlike_own = seats.own - seats.own_same_label
+        after = votes.spread(within) - seats.over_seat(2.0 * unlike_all - unlike_own)
+        lost = seats.labels_by_rater((pairable & ~orphans).astype(float))
+        lost = lost + seats.case_labels_by_rater(orphans / seats.own)
+        totals = np.bincount(votes.codes, pairable, votes.n_classes)
+        expected = n_values**2 - (totals @ totals - 2 * (lost @ totals) + (lost**2).sum(axis=1))
+        defined = expected > 0.5
+    else:
+        spots = values[votes.codes]
+        after = 2 * (others * seats.over_others(spots**2) - seats.over_others(spots) ** 2)
+        expected = 2 * (n_values * remaining(spots**2) - remaining(spots) ** 2)
+        defined = (n_values > 1.5) & (expected > 1e-12 * len(spots) * (spots @ spots))
+    change = after * (others > 1) / (others - 1).clip(1) - votes.spread(before)
+    observed = before.sum() + seats.by_rater(change / seats.own)
+    return alpha_from_sums(observed, expected, n_values, defined)
+
+
+def _recomputed(seats: Seats, level: str, values: Array | None) -> Array:
+    """Evaluate alpha once a rater, taking out that rater's cases and putting back what is left."""
+    votes = seats.votes
+    patterns, pattern_of = distinct_cases(votes, votes.sizes > 1)
+    counts = sparse_counts(patterns)
+    cells = counts.nnz + (votes.n_classes**2 if level == "ratio" else 0)
+    if seats.n_raters * cells > MAX_RECOMPUTED_CELLS:
+        raise ValueError(
+            f"At the {level} level alpha is computed afresh without each of {seats.n_raters:,} "
+            f"raters, over {cells:,} cells: past the limit of {MAX_RECOMPUTED_CELLS:,} in all. "
+            "Round the ratings, or use level='interval'."
+        )
+    frequencies = np.bincount(pattern_of)
+    kind = np.full(votes.n_cases, -1)
+    kind[votes.sizes > 1] = pattern_of
+    order = np.argsort(seats.raters, kind="stable")
+    entries = np.split(order, np.bincount(seats.raters, minlength=seats.n_raters).cumsum()[:-1])
+    case_of = votes.cases()
+    alphas = np.empty(seats.n_raters)
+    for rater, own in enumerate(entries):
+        cases, n_own = np.unique(case_of[own], return_counts=True)
+        own_votes = Votes(np.append(0, n_own.cumsum()), votes.codes[own], votes.n_classes)
+        stays = np.flatnonzero(votes.sizes[cases] - n_own > 1)
+        left = counts[kind[cases[stays]]] - sparse_counts(own_votes.take(stays))
+        taken = np.bincount(kind[cases] + 1, minlength=len(frequencies) + 1)[1:]
+        weights = np.append(frequencies - taken, np.ones(len(stays)))
+        alphas[rater] = weighted_alpha(vstack([counts, left], "csr"), level, values)(weights[None])[0]
+    return alphas

@@ -1,0 +1,58 @@
+"""Read feature columns that may be nominal, ordinal or continuous, with gaps."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._typing import Array
+from ..ratings._labels import factorize
+from ..ratings._spelling import meaning
+from ..ratings._tables import as_frame, as_matrix
+
+
+def feature_frame(X: Any) -> pd.DataFrame:
+    frame = as_frame(X)
+    if frame is None:
+        frame = pd.DataFrame(as_matrix(X))
+    if not frame.size:
+        raise ValueError(f"The features are empty (shape={frame.shape}). Give a row for each case.")
+    if not frame.columns.is_unique:
+        raise ValueError("Two feature columns have the same name. Rename one.")
+    return frame.infer_objects()
+
+
+def read_column(column: pd.Series) -> tuple[Array, Sequence[Any]]:
+    """Return a column's distinct meanings and each cell's position among them, -1 if empty."""
+    cells = factorize(column)
+    keys = [meaning(value) for value in cells.values]
+    merged, distinct = pd.factorize(np.array([None if k == "" else k for k in keys], dtype=object))
+    return np.append(merged, -1)[cells.codes], distinct.tolist()
+
+
+def is_ordered(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype) and bool(column.dtype.ordered)
+
+
+def as_numbers(column: pd.Series) -> Array | None:
+    """Return a column of numbers as floats with NaN for gaps, and any other column as None."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind == "b":
+        return None
+    if column.dtype.kind in "iuf":
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        codes, keys = read_column(column)
+        if any(isinstance(key, str | bool) for key in keys):
+            return None
+        numbers = np.array([*keys, np.nan], dtype=float)[codes]
+    if np.isinf(numbers).any():
+        raise ValueError(f"The feature {column.name!r} holds infinity. Mark a gap with NaN.")
+    return numbers
+
+
+def category_codes(column: pd.Series, known: Sequence[Any]) -> Array:
+    """Return each cell's position in ``known``: -1 if empty, ``len(known)`` if it is new."""
+    codes, keys = read_column(column)
+    position = {key: at for at, key in enumerate(known)}
+    return np.array([*(position.get(key, len(known)) for key in keys), -1])[codes]

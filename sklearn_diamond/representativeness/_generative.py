@@ -1,0 +1,126 @@
+"""Representativeness under a generative model: the paper's r_p."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.mixture import GaussianMixture
+from sklearn.model_selection import KFold
+from sklearn.neighbors import KernelDensity
+
+from .._typing import Array, Seed
+from .._validation import COUNT, POSITIVE, SEED, as_generator, draw_seed
+from ._base import BaseRepresentativeness
+from ._density import check_density, draw_samples, log_density
+
+
+class GenerativeRepresentativeness(BaseRepresentativeness):
+    """The share of a density model's samples that are no more probable than the case.
+
+    The score runs from 0 to 1, and is uniform on cases that follow the model.
+
+    Parameters
+    ----------
+    density : model with ``score_samples`` and ``sample``, or scipy distribution, default=None
+        It is cloned and fitted if it has ``fit``; wrap a fitted one in ``FrozenEstimator``. By
+        default, the Gaussian mixture of one to five components with the best BIC.
+    radius : float, default=None
+        Compare a case only with the samples within this Euclidean distance; with none there, it
+        scores 0. As the radius shrinks the score tends to 1/2 wherever the density has a slope,
+        so this form finds local peaks and dips, not distant cases.
+    n_samples : int, default=10000
+        How many samples to draw from the model.
+    contamination : float in (0, 0.5], default=0.1
+        The share of training cases that score below ``offset_``.
+    threshold : float, default=None
+        Sets ``offset_`` directly.
+    random_state : int, RandomState or Generator, default=None
+
+    Attributes
+    ----------
+    density_ : the fitted model
+    training_scores_ : ndarray of shape (n_cases,)
+        Out of fold for a ``KernelDensity``, where a case would be its own neighbour.
+    offset_ : float
+
+    Examples
+    --------
+    >>> from scipy.stats import norm
+    >>> model = GenerativeRepresentativeness(norm(), random_state=0).fit([[0.0], [0.5]])
+    >>> model.score_samples([[0.0], [1.0], [9.0]]).round(1)
+    array([1. , 0.3, 0. ])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **BaseRepresentativeness._parameter_constraints,
+        "radius": [*POSITIVE, None],
+        "n_samples": COUNT,
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        density: Any = None,
+        *,
+        radius: float | None = None,
+        n_samples: int = 10_000,
+        contamination: float = 0.1,
+        threshold: float | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.density = density
+        self.radius = radius
+        self.n_samples = n_samples
+        self.contamination = contamination
+        self.threshold = threshold
+        self.random_state = random_state
+
+    def _fit(self, X: Array) -> Array:
+        rng = as_generator(self.random_state)
+        self.density_ = self._fit_density(X, rng)
+        samples = np.asarray(draw_samples(self.density_, self.n_samples, rng))
+        densities = log_density(self.density_, samples)
+        order = np.argsort(densities)
+        self._samples, self._densities = samples[order], densities[order]
+        if not isinstance(self.density, KernelDensity):
+            return self._score(X)
+        held_out = np.empty(len(X))
+        for train, test in KFold(min(10, len(X)), shuffle=True, random_state=draw_seed(rng)).split(X):
+            held_out[test] = log_density(self._fit_density(X[train], rng), X[test])
+        return self._share_below(X, held_out)
+
+    def _fit_density(self, X: Array, rng: np.random.Generator) -> Any:
+        if self.density is None:
+            largest = min(5, max(1, len(np.unique(X, axis=0)) // (2 * X.shape[1] + 2)))
+            mixtures = (
+                GaussianMixture(size, random_state=draw_seed(rng)).fit(X)
+                for size in range(1, largest + 1)
+            )
+            return min(mixtures, key=lambda mixture: mixture.bic(X))
+        check_density(self.density)
+        if hasattr(self.density, "rvs") or not hasattr(self.density, "fit"):
+            return self.density
+        density = clone(self.density, safe=False)
+        if "random_state" in vars(density) and density.random_state is None:
+            density.random_state = draw_seed(rng)
+        density.fit(X, None)
+        return density
+
+    def _score(self, X: Array) -> Array:
+        return self._share_below(X, log_density(self.density_, X))
+
+    def _share_below(self, X: Array, densities: Array) -> Array:
+        n_below = np.searchsorted(self._densities, densities, side="right")
+        if self.radius is None:
+            return n_below / self.n_samples
+
+        def local_share(distances: Array, start: int) -> Array:
+            near = distances <= self.radius
+            below = np.arange(self.n_samples) < n_below[start : start + len(near), None]
+            return (near & below).sum(axis=1) / near.sum(axis=1).clip(1)
+
+        blocks = pairwise_distances_chunked(
+            X, self._samples, reduce_func=local_share, working_memory=32
+        )
+        return np.concatenate(list(blocks))
