@@ -122,5 +122,7 @@ def _recomputed(seats: Seats, level: str, values: Array | None) -> Array:
         left = counts[kind[cases[stays]]] - sparse_counts(own_votes.take(stays))
         taken = np.bincount(kind[cases] + 1, minlength=len(frequencies) + 1)[1:]
         weights = np.append(frequencies - taken, np.ones(len(stays)))
-        alphas[rater] = weighted_alpha(vstack([counts, left], "csr"), level, values)(weights[None])[0]
+        alphas[rater] = weighted_alpha(vstack([counts, left], "csr"), level, values)(weights[None])[
+            0
+        ]
     return alphas

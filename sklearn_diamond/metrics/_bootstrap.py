@@ -17,9 +17,13 @@ def _draws(frequencies: Array, n_draws: int, rng: np.random.Generator) -> Array:
     if n_units > 8 * n_kinds:
         return rng.multinomial(n_units, frequencies / n_units, size=n_draws).astype(float)
     # With few repeats, picking units is quicker than a binomial draw for each kind.
-    kinds = np.repeat(np.arange(n_kinds), frequencies)[rng.integers(n_units, size=(n_draws, n_units))]
+    kinds = np.repeat(np.arange(n_kinds), frequencies)[
+        rng.integers(n_units, size=(n_draws, n_units))
+    ]
     kinds += n_kinds * np.arange(n_draws)[:, None]
-    return np.bincount(kinds.ravel(), minlength=n_draws * n_kinds).reshape(n_draws, -1).astype(float)
+    return (
+        np.bincount(kinds.ravel(), minlength=n_draws * n_kinds).reshape(n_draws, -1).astype(float)
+    )
 
 
 def bootstrap(

@@ -94,15 +94,22 @@ def univariate_conformity(
     >>> table[["p_value", "effect_size"]].round(4).to_numpy()
     array([[0.1138, 0.25  ]])
     """
-    frame, options = feature_frame(X), Options(n_resamples, as_generator(random_state), statistic, method)
+    frame, options = (
+        feature_frame(X),
+        Options(n_resamples, as_generator(random_state), statistic, method),
+    )
     kinds, rows = declared_kinds(frame, kinds), {}
     for name, expected in by_feature(frame, reference).items():
-        if not (isinstance(expected, Sample) or is_share_table(expected) or is_distribution(expected)):
+        if not (
+            isinstance(expected, Sample) or is_share_table(expected) or is_distribution(expected)
+        ):
             expected = Sample(expected)
         kind = kind_of(frame[name], expected, kinds.get(name))
         result = feature_test(frame[name], expected, kind, options)
         rows[name] = {"kind": kind, **asdict(result), "n_missing": len(frame) - result.n_cases}
-    table = pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="feature", tupleize_cols=False))
+    table = pd.DataFrame(
+        list(rows.values()), pd.Index(list(rows), name="feature", tupleize_cols=False)
+    )
     return table.assign(p_adjusted=holm(table["p_value"].to_numpy()))
 
 
@@ -114,7 +121,9 @@ def feature_test(column: pd.Series, reference: Any, kind: str, options: Options)
         raise ValueError(f"The distribution for {column.name!r} does not suit the kind {kind!r}.")
     if kind == "continuous":
         if is_share_table(reference):
-            raise ValueError(f"The continuous feature {column.name!r} cannot have a table of shares.")
+            raise ValueError(
+                f"The continuous feature {column.name!r} cannot have a table of shares."
+            )
         values, *others = (numbers[~np.isnan(numbers)] for numbers in map(numbers_of, columns))
         return continuous_test(values, others[0] if others else reference.cdf)
 
@@ -183,7 +192,10 @@ def multivariate_conformity(
     >>> multivariate_conformity(X, shares).effect_size
     0.5
     """
-    frame, options = feature_frame(X), Options(n_resamples, as_generator(random_state), statistic, method)
+    frame, options = (
+        feature_frame(X),
+        Options(n_resamples, as_generator(random_state), statistic, method),
+    )
     kinds = declared_kinds(frame, kinds)
     if is_share_table(reference):
         return joint_share_test(frame, reference, options)
@@ -225,7 +237,9 @@ def joint_share_test(frame: pd.DataFrame, table: Any, options: Options) -> Confo
     rows, totals = np.unique(codes, axis=0, return_counts=True)
     position = {key: at for at, key in enumerate(keys)}
     cells = [
-        position.get(tuple(known[code] for code, (_, known) in zip(row, read, strict=True)), len(keys))
+        position.get(
+            tuple(known[code] for code, (_, known) in zip(row, read, strict=True)), len(keys)
+        )
         for row in rows
     ]
     counts = np.bincount(cells, totals, len(keys) + 1).astype(int)

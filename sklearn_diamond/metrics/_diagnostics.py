@@ -111,7 +111,9 @@ def pairwise_agreement(R: Any, *, max_raters: int | None = None) -> pd.DataFrame
     same_label = pd.factorize(cases * len(ratings.classes) + ratings._votes.codes[chosen])[0]
 
     def pairs(rows: Any) -> Any:
-        members = csr_array((np.ones(len(rows)), (rows, columns)), (rows.max(initial=0) + 1, len(kept)))
+        members = csr_array(
+            (np.ones(len(rows)), (rows, columns)), (rows.max(initial=0) + 1, len(kept))
+        )
         return (members.T @ members).toarray()
 
     shares = ratio(pairs(same_label), pairs(cases))

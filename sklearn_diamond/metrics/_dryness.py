@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.base import clone
 
 from .._compat import StrOptions
-from .._typing import Array
 from .._validation import checked
 from ..ratings import Ratings
 from ..ratings._checks import as_labelled
@@ -95,6 +94,14 @@ def dryness(
     if per_case and not rated.all():
         undefined(f"The dryness of {(~rated).sum():,} cases", "they have no ratings")
     return values if per_case else float(values[rated].mean())
+
+
+def dryness_or_nan(ratings: Ratings, reduction: BaseReduction, measure: str = "labelings") -> float:
+    """Return the dryness for a table: NaN where there is none."""
+    try:
+        return dryness(ratings, reduction, measure=measure)
+    except NoDrynessError:
+        return np.nan
 
 
 def _fit_on_counts(reduction: BaseReduction, ratings: Ratings) -> BaseReduction:

@@ -65,7 +65,12 @@ def _summarise(errors: Array, n_cases: Array, error_rate: float) -> Fineness:
         log_probability = float(n_cases @ np.log1p(-errors))
     expected, total = float(n_cases @ errors), int(n_cases.sum())
     return Fineness(
-        math.exp(log_probability), log_probability, 1 - expected / total, expected, error_rate, total
+        math.exp(log_probability),
+        log_probability,
+        1 - expected / total,
+        expected,
+        error_rate,
+        total,
     )
 
 
@@ -159,7 +164,9 @@ def estimate_fineness(
 def _panel_errors(votes: Votes, rates: Array, size: int, ties: str) -> Array:
     """Return the vote's error for each case that has ``size`` ratings."""
     starts = votes.indptr[:-1][votes.sizes == size]
-    panels, panel_of = np.unique(rates[starts[:, None] + np.arange(size)], axis=0, return_inverse=True)
+    panels, panel_of = np.unique(
+        rates[starts[:, None] + np.arange(size)], axis=0, return_inverse=True
+    )
     chances = np.zeros((len(panels), size + 1))
     chances[:, 0] = 1
     for rate in panels.T[:, :, None]:

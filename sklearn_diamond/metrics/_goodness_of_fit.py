@@ -115,7 +115,9 @@ def categorical_test(counts: Array, reference: Array, options: Options) -> Confo
     effect = float(np.abs(counts / n_cases - reference / reference.sum()).sum() / 2)
     two_samples = reference.dtype.kind != "f"
     if not two_samples and (reference == 0).any():
-        return Conformity(f"{name}, a category that the reference rules out", np.inf, 0.0, effect, n_cases)
+        return Conformity(
+            f"{name}, a category that the reference rules out", np.inf, 0.0, effect, n_cases
+        )
     pooled = counts + reference
     expected = n_cases * (pooled / pooled.sum() if two_samples else reference)
 
@@ -151,7 +153,9 @@ def ordinal_test(counts: Array, reference: Array, options: Options) -> Conformit
 
     gap = round(float(largest_gap(counts)), 14)
     if reference.dtype.kind == "f" and counts[reference == 0].any():
-        return Conformity("discrete KS, a value that the reference rules out", gap, 0.0, gap, n_cases)
+        return Conformity(
+            "discrete KS, a value that the reference rules out", gap, 0.0, gap, n_cases
+        )
     p_value = _simulate(largest_gap, counts, reference, options)
     return Conformity("discrete KS, simulated", gap, p_value, gap, n_cases)
 

@@ -74,7 +74,9 @@ def intraclass_correlation(R: Any, *, confidence_level: float = 0.95) -> pd.Data
     forms[np.isinf(forms)] = np.nan
     if np.isnan(forms[:, 0]).any():
         undefined("The ICC", "the cases' mean ratings do not vary")
-    table = pd.DataFrame(forms, pd.Index(_FORMS, name="form"), ["estimate", "lower", "upper", "sem"])
+    table = pd.DataFrame(
+        forms, pd.Index(_FORMS, name="form"), ["estimate", "lower", "upper", "sem"]
+    )
     return table.assign(n_cases=n_cases, n_left_out=n_left_out)
 
 

@@ -148,8 +148,12 @@ def _conger(
         runs = np.tile(lengths, n_resamples)
         given = reduce_runs(np.add, totals, offsets(runs))
         shares = totals / np.repeat(given.clip(1), runs)
-        own = csr_array((shares, np.tile(labels, n_resamples), offsets(runs)), (len(runs), n_classes))
-        pooled = csr_array((own.data, own.indices, own.indptr[:: len(raters)]), (n_resamples, n_classes))
+        own = csr_array(
+            (shares, np.tile(labels, n_resamples), offsets(runs)), (len(runs), n_classes)
+        )
+        pooled = csr_array(
+            (own.data, own.indices, own.indptr[:: len(raters)]), (n_resamples, n_classes)
+        )
         between = disagreement(pooled.toarray()) - disagreement(own).reshape(n_resamples, -1).sum(1)
         active = np.count_nonzero(given.reshape(n_resamples, -1), axis=1)
         return ratio(between, active * (active - 1))

@@ -89,7 +89,9 @@ class Preimages:
     def constant_cost(self, n_votes: int, size: int, cost_ratio: float) -> int:
         """The same for ``CostThreeWayReduction``: the set is every voted label, or the modes."""
         return sum(
-            self._led_by(n_votes, size, 1 if abstaining_pays(top / n_votes, cost_ratio) else top, top)
+            self._led_by(
+                n_votes, size, 1 if abstaining_pays(top / n_votes, cost_ratio) else top, top
+            )
             for top in range(1, n_votes + 1)
         )
 
@@ -104,7 +106,9 @@ class Preimages:
             ):
                 cap += 1
             for last in range(1, inside // size + 1):
-                outside = self.spread(n_votes - inside, self.n_classes - size, 0, min(cap, last - 1))
+                outside = self.spread(
+                    n_votes - inside, self.n_classes - size, 0, min(cap, last - 1)
+                )
                 if outside:
                     ways = self._ending_in(n_votes, size, inside, last, cost_ratio)
                     total += self._comb(n_votes, inside) * ways * outside

@@ -79,7 +79,9 @@ class Sample:
 
 def read_shares(table: Any) -> tuple[list[Any], Array]:
     """Return a table's categories, by meaning, and their shares."""
-    keys = [tuple(map(meaning, k)) if isinstance(k, tuple) else meaning(k) for k, _ in table.items()]
+    keys = [
+        tuple(map(meaning, k)) if isinstance(k, tuple) else meaning(k) for k, _ in table.items()
+    ]
     shares = np.array([share for _, share in table.items()], dtype=float)
     total = shares.sum()
     whole = (shares == np.trunc(shares)).all()

@@ -59,7 +59,9 @@ def soft_log_loss_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = No
 def soft_brier_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """Score a classifier by minus ``soft_brier_score``."""
     ratings, proba = _ratings(estimator, y), estimator.predict_proba(X)
-    return -soft_brier_score(ratings, proba, classes=estimator.classes_, sample_weight=sample_weight)
+    return -soft_brier_score(
+        ratings, proba, classes=estimator.classes_, sample_weight=sample_weight
+    )
 
 
 def set_coverage_scorer(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -94,7 +94,10 @@ def balanced_rater_agreement_score(R: Any, y_pred: Any, *, sample_weight: Any = 
     """
     ratings, weights = _weighted(R, y_pred, sample_weight)
     codes = ratings._votes.codes
-    matched, given = np.bincount(codes, weights * _hits(ratings, y_pred)), np.bincount(codes, weights)
+    matched, given = (
+        np.bincount(codes, weights * _hits(ratings, y_pred)),
+        np.bincount(codes, weights),
+    )
     return float(np.mean(matched[given > 0] / given[given > 0]))
 
 

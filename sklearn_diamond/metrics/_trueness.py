@@ -226,7 +226,9 @@ def trueness(
         strong=bool(len(values) and acceptable.all()),
         weak=bool(interval[0] >= threshold),
         log_independent=(
-            undefined("The product form", _NEEDS_PAIRS) if log_product is None else float(log_product)
+            undefined("The product form", _NEEDS_PAIRS)
+            if log_product is None
+            else float(log_product)
         ),
         share_acceptable=float(acceptable.mean()) if len(values) else np.nan,
         threshold=threshold,

@@ -104,7 +104,7 @@ def factorize(column: Any) -> Cells:
     return Cells(codes.astype(code_dtype(len(values))), values)
 
 
-def _declared_classes(classes: Any) -> Array:
+def declared_classes(classes: Any) -> Array:
     if isinstance(classes, str | set | frozenset) or np.ndim(classes) != 1 or not len(classes):
         raise ValueError(f"classes must be a list of labels, in their order; got {classes!r}.")
     if pd.isna(np.array(list(classes), dtype=object)).any():
@@ -180,7 +180,7 @@ def _warn_of_merges(values: Array, codes: Array, classes: Array) -> None:
 
 def encode(cells: Cells, classes: Any, missing_values: Any) -> tuple[Array, Scale]:
     """Return each cell's class code, -1 where the rating is missing, and the scale."""
-    declared = None if classes is None else _declared_classes(classes)
+    declared = None if classes is None else declared_classes(classes)
     markers = [] if missing_values is None else np.array(missing_values, object).ravel().tolist()
     values = cells.values
     kind = pd.api.types.infer_dtype(values)

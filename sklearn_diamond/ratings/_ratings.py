@@ -198,7 +198,9 @@ class Ratings:
             cells = np.empty(shape, dtype=self.dtype if self._scale.numeric else object)
         else:
             cells = np.full(shape, np.nan, dtype=float if self.dtype.kind in "iuf" else object)
-        cells[self._votes.cases(), rater_codes] = self.classes.astype(cells.dtype)[self._votes.codes]
+        cells[self._votes.cases(), rater_codes] = self.classes.astype(cells.dtype)[
+            self._votes.codes
+        ]
         return pd.DataFrame(cells, index=self._cases, columns=raters)
 
     def to_long(self) -> pd.DataFrame:
@@ -219,6 +221,11 @@ class Ratings:
         """Return other votes on the same scale and from the same raters, with numbered cases."""
         raters = None if votes.raters is None else self._raters
         return self._from_parsed(Parsed(votes, self._scale, raters, None))
+
+    def _is_flat(self, source: Any) -> bool:
+        """Whether ``source``, from which these ratings were read, is plain 1-D labels."""
+        one_rater = self._raters is not None and len(self._raters) == 1
+        return one_rater and not isinstance(source, Ratings) and np.asarray(source).ndim == 1
 
     def _identities(self, purpose: str) -> tuple[Array, pd.Index]:
         """Return each rating's rater code, and the raters' names."""

@@ -35,7 +35,9 @@ class Parsed(NamedTuple):
 
 
 def _case_ids(frame: pd.DataFrame | None) -> pd.Index | None:
-    if frame is None or (frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))):
+    if frame is None or (
+        frame.index.name is None and frame.index.equals(pd.RangeIndex(len(frame)))
+    ):
         return None
     return frame.index
 
@@ -188,7 +190,9 @@ def _select_cases(
             RatingsWarning,
             stacklevel=2,
         )
-        kept = np.bincount(cells.codes[~other & (cells.codes >= 0)], minlength=len(cells.values)) > 0
+        kept = (
+            np.bincount(cells.codes[~other & (cells.codes >= 0)], minlength=len(cells.values)) > 0
+        )
         renumbered = np.append(np.cumsum(kept) - 1, -1).astype(cells.codes.dtype)
         cells = Cells(renumbered[np.where(other, -1, cells.codes)], cells.values[kept])
     return np.append(found, -1)[codes], cells

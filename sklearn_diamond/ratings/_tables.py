@@ -24,6 +24,8 @@ def _from_polars(series: Any) -> Any:
 
 def as_frame(table: Any) -> pd.DataFrame | None:
     """Return a table that has named columns as a pandas frame, and anything else as None."""
+    if issparse(table):  # some sparse formats are dicts
+        return None
     polars = sys.modules.get("polars")
     if polars is not None and isinstance(table, polars.Series):
         table = table.to_frame()

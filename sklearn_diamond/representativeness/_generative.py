@@ -86,7 +86,9 @@ class GenerativeRepresentativeness(BaseRepresentativeness):
         if not isinstance(self.density, KernelDensity):
             return self._score(X)
         held_out = np.empty(len(X))
-        for train, test in KFold(min(10, len(X)), shuffle=True, random_state=draw_seed(rng)).split(X):
+        for train, test in KFold(min(10, len(X)), shuffle=True, random_state=draw_seed(rng)).split(
+            X
+        ):
             held_out[test] = log_density(self._fit_density(X[train], rng), X[test])
         return self._share_below(X, held_out)
 

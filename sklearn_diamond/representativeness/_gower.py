@@ -44,7 +44,9 @@ class Gower:
         for position, (name, column) in enumerate(frame.items()):
             known = self.categories[position]
             if known is None:
-                numbers = as_numbers(column.astype(object) if column.dtype == "category" else column)
+                numbers = as_numbers(
+                    column.astype(object) if column.dtype == "category" else column
+                )
                 if numbers is None:
                     raise ValueError(
                         f"The feature {name!r} held numbers in fit, but now holds "

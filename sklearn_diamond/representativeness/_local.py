@@ -137,11 +137,12 @@ class LocalRepresentativeness(BaseRepresentativeness):
         return erfc((factors - 1 - excess.mean()).round(12).clip(0) / (spread * np.sqrt(2)))
 
     def _nearest_totals(self, X: Any, per_case: Array, n_neighbors: int) -> Array:
-        """Sum a number over each case's nearest distinct training rows, copies included."""
+        """Sum columns of numbers over each case's nearest distinct training rows, copies included."""
         n_neighbors = min(n_neighbors, len(self._rows.first))
         query = self._query(self._validate(X, reset=False), n_neighbors)
         nearest = self.lof_.kneighbors(query, n_neighbors, return_distance=False)
-        return np.bincount(self._rows.inverse, per_case)[nearest].sum(axis=1)
+        by_row = np.column_stack([np.bincount(self._rows.inverse, column) for column in per_case.T])
+        return by_row[nearest].sum(axis=1)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,119 @@
+"""A classifier that says how far its training data backs each prediction."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from .._compat import HasMethods, fit_context
+from .._validation import COUNT
+from ..learning import DiamondClassifier
+from ..learning._from_ratings import RatingsClassifier
+from ..learning._inner import subset
+from ..learning._meta import DelegatingClassifier
+from ..metrics._agreement import ratio
+from ..ratings._checks import label_codes
+from ..ratings._votes import agreeing_pairs
+from ..representativeness import LocalRepresentativeness
+from ..representativeness._default import default_representativeness
+
+
+class InputAwareClassifier(RatingsClassifier, DelegatingClassifier):
+    """Put each prediction beside the quality of the training data that it rests on.
+
+    A classifier can be confident about a case unlike any that it has seen, or one from a region
+    where the raters themselves disagreed. ``explain`` shows both.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, default=None
+        By default, ``DiamondClassifier()``. It is fitted on the rated cases; one that knows nothing
+        of ratings sees their majority labels.
+    representativeness : novelty detector or Pipeline, default=None
+        By default a rank-calibrated ``LocalRepresentativeness``: on standardised numbers, with the
+        Gower metric if there are nominal columns or gaps, or on TF-IDF for a list of texts.
+    n_neighbors : int, default=10
+        How many distinct training rows the raters' agreement is taken from. They are found by
+        ``representativeness`` if it is a ``LocalRepresentativeness``, and else as by default.
+
+    Attributes
+    ----------
+    estimator_, representativeness_ : the fitted clones
+    classes_ : ndarray of shape (n_classes,)
+
+    Examples
+    --------
+    >>> X = np.arange(40.0)[:, None]
+    >>> R = [[0, 0]] * 15 + [[0, 1]] * 10 + [[1, 1]] * 15
+    >>> InputAwareClassifier().fit(X, R).explain([[500.0]]).round(2)
+       prediction  probability  representativeness  represented  neighbor_agreement
+    0           1          1.0                0.02        False                 1.0
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "estimator": [HasMethods(["fit", "predict"]), None],
+        "representativeness": [HasMethods(["fit", "score_samples", "predict"]), None],
+        "n_neighbors": COUNT,
+    }
+
+    def __init__(
+        self, estimator: Any = None, *, representativeness: Any = None, n_neighbors: int = 10
+    ) -> None:
+        self.estimator = estimator
+        self.representativeness = representativeness
+        self.n_neighbors = n_neighbors
+
+    def _inner(self) -> Any:
+        return DiamondClassifier() if self.estimator is None else self.estimator
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any, **params: Any) -> Self:
+        """Fit to the ratings ``y``. ``params`` go to the estimator's ``fit``."""
+        ratings = self._read(X, y, needs_votes=False)
+        rated = np.flatnonzero(ratings._votes.sizes)
+        X, params = subset(X, self._start_fit(X, params), rated, len(ratings))
+        targets = np.asarray(ratings[rated]) if ratings._is_flat(y) else ratings[rated]
+        self.estimator_ = clone(self._inner()).fit(X, targets, **params)
+        self.classes_ = self.estimator_.classes_
+
+        given = self.representativeness
+        self.representativeness_ = (
+            default_representativeness(X) if given is None else clone(given)
+        ).fit(X)
+        finder = self.representativeness_
+        self._finder = finder if isinstance(finder, Pipeline) else make_pipeline(finder)
+        if not isinstance(self._finder[-1], LocalRepresentativeness):
+            self._finder = default_representativeness(X).fit(X)
+        agreeing, pairs = agreeing_pairs(ratings[rated]._votes)
+        self._agreement, self._pairable = agreeing / pairs.clip(1), pairs > 0
+        return self
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Return a row for each case.
+
+        - ``prediction``, and its ``probability``: NaN if the estimator gives none.
+        - ``representativeness``: by default, the share of training cases that are at least as
+          unusual. ``represented`` is False below the detector's ``offset_``.
+        - ``neighbor_agreement``: the mean share of agreeing pairs of raters on the nearest
+          training cases; NaN if none of them was rated twice.
+        """
+        predicted = self.predict(X)
+        probability = np.full(len(predicted), np.nan)
+        if hasattr(self, "predict_proba"):
+            columns = label_codes(predicted, self.classes_, "The prediction")
+            probability = self.predict_proba(X)[np.arange(len(columns)), columns]
+        points = self._finder[:-1].transform(X) if len(self._finder) > 1 else X
+        per_case = np.column_stack([self._agreement, self._pairable])
+        agreement, n_pairable = (
+            self._finder[-1]._nearest_totals(points, per_case, self.n_neighbors).T
+        )
+        table = {
+            "prediction": predicted,
+            "probability": probability,
+            "representativeness": self.representativeness_.score_samples(X),
+            "represented": self.representativeness_.predict(X) == 1,
+            "neighbor_agreement": ratio(agreement, n_pairable),
+        }
+        return pd.DataFrame(table, X.index if isinstance(X, pd.DataFrame | pd.Series) else None)

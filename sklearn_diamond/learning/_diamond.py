@@ -1,0 +1,147 @@
+"""Learning from ratings through a reduction."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._compat import fit_context
+from .._typing import Array, Seed
+from .._validation import as_generator, listed
+from ..ratings import Ratings
+from ..ratings._labels import sorted_used
+from ..reduction import BaseReduction, MajorityReduction, PossibilisticReduction
+from ._from_ratings import RatingsClassifier
+from ._fuzzy import STRATEGIES, FuzzyLabelClassifier, SupersetClassifier
+from ._inner import seeded_clone
+from ._meta import DelegatingClassifier
+from ._pipelines import fit_preprocessing, last_step
+from ._soft import SoftLabelClassifier
+from ._targets import TargetLearner, case_weights
+
+
+class DiamondClassifier(RatingsClassifier, DelegatingClassifier):
+    """Reduce several raters' labels, and fit any classifier to the result.
+
+    ``y`` is a ``Ratings`` or a raw wide matrix, and unrated cases get no weight. The reduction is
+    a parameter, so a grid search can choose it.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, default=None
+        By default, logistic regression. It is wrapped in the learner that suits the reduction's
+        ``target_kind``, unless it is, or ends in, one of this library's learners.
+    reduction : BaseReduction, default=None
+        By default, ``PossibilisticReduction()``.
+    strategy : {"em", "optimistic", "pignistic", "resample"}, default="em"
+        How sets and possibilities are learned: see ``FuzzyLabelClassifier``.
+    cv : int, splitter or list of splits, default=3
+        The inner folds of that strategy.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the learner, and the reduction and inner classifier unless they have a seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels that anybody used in the whole ``Ratings``, sorted.
+    reduction_ : BaseReduction
+    estimator_ : the fitted learner
+
+    Examples
+    --------
+    >>> from sklearn_diamond import ThreeWayReduction
+    >>> X, R = [[0], [1], [2]] * 3, [["a", "a", "a"], ["a", "b", None], ["b", "b", "a"]] * 3
+    >>> DiamondClassifier(reduction=ThreeWayReduction()).fit(X, R).predict([[0], [2]]).tolist()
+    ['a', 'b']
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **RatingsClassifier._parameter_constraints,
+        "reduction": [BaseReduction, None],
+        "strategy": STRATEGIES,
+        "cv": ["cv_object"],
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        reduction: BaseReduction | None = None,
+        *,
+        strategy: str = "em",
+        cv: Any = 3,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.reduction = reduction
+        self.strategy = strategy
+        self.cv = cv
+        self.random_state = random_state
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
+    ) -> Self:
+        """Fit to the ratings ``y``.
+
+        ``groups`` keeps related cases in one inner fold. ``params`` go to the inner classifier's
+        ``fit``.
+        """
+        rng = None if self.random_state is None else as_generator(self.random_state)
+        reduction = PossibilisticReduction() if self.reduction is None else self.reduction
+        reduction = seeded_clone(reduction, rng).set_output(transform="default")
+        model = seeded_clone(self._learner(reduction), rng)
+        majority = isinstance(reduction, MajorityReduction)
+        ratings = self._read(X, y, reduction.classes, needs_votes=not majority)
+        self._start_fit(X, params, groups)
+
+        self.reduction_ = reduction.fit(ratings)
+        self.classes_ = ratings.classes[sorted_used(ratings._scale)]
+        rated = reduction._rated(ratings)
+        weights = case_weights(case_weights(sample_weight, rated) * rated, rated)
+        targets = self._targets(ratings, rated)
+        if model is not last_step(model):
+            best = targets if targets.ndim == 1 else self.classes_[targets.argmax(axis=1)]
+            X, params = fit_preprocessing(model, X, best, params)
+        learner = last_step(model).set_params(classes=self.classes_)
+        if groups is not None and isinstance(learner, FuzzyLabelClassifier | SupersetClassifier):
+            params = {**params, "groups": groups}
+        learner.fit(X, targets, sample_weight=weights, **params)
+        self.estimator_ = model
+        return self
+
+    def _learner(self, reduction: BaseReduction) -> Any:
+        kind, name = reduction.target_kind, type(reduction).__name__
+        inner = self._inner()
+        final = last_step(inner)
+        if kind == "value":
+            raise ValueError(
+                f"{name} gives continuous values, which a classifier cannot learn. Put "
+                f"ReductionSampler({name}()) before a regressor in an imbalanced-learn Pipeline."
+            )
+        if isinstance(final, RatingsClassifier):
+            raise ValueError(
+                f"{type(final).__name__} takes ratings, not the output of {name}. Use it on its "
+                "own, without DiamondClassifier."
+            )
+        if isinstance(final, TargetLearner):
+            if kind not in final._accepted_kinds:
+                raise ValueError(
+                    f"{type(final).__name__} cannot take the {kind!r} targets of {name}; it takes "
+                    f"{listed(final._accepted_kinds)}. Pass a plain classifier to have it wrapped."
+                )
+            return inner
+        if kind in ("label", "probability"):
+            return SoftLabelClassifier(inner)
+        wrapper = SupersetClassifier if kind == "set" else FuzzyLabelClassifier
+        return wrapper(inner, strategy=self.strategy, cv=self.cv)
+
+    def _targets(self, ratings: Ratings, rated: Array) -> Array:
+        kind = self.reduction_.target_kind
+        if kind == "label":
+            if rated.all():
+                return self.reduction_.transform(ratings)
+            labels = np.full(len(ratings), self.classes_[0], dtype=self.classes_.dtype)
+            labels[rated] = self.reduction_.transform(ratings[rated])
+            return labels
+        targets = self.reduction_.transform(ratings)[:, sorted_used(ratings._scale)]
+        return targets / targets.sum(axis=1, keepdims=True) if kind == "probability" else targets

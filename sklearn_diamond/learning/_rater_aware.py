@@ -1,0 +1,125 @@
+"""Learning a classifier and the raters' skill together."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._compat import fit_context
+from .._typing import Seed
+from .._validation import NON_NEGATIVE
+from ..ratings._checks import as_ratings
+from ..ratings._labels import sorted_used
+from ..ratings._votes import dense_counts
+from ..reduction._confusion import estimate_raters, log_evidence, normalise, who_said_what
+from ._cross_fitting import CrossFitter
+from ._from_ratings import RatingsClassifier
+from ._meta import CROSS_FITTING, EnsembleClassifier
+from ._targets import case_weights
+
+
+class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
+    """Learn any classifier together with a confusion matrix for each rater.
+
+    Each round, a case's posterior combines the evidence of a model that has not seen the case
+    with that of its raters, and the raters are estimated again from the posteriors. The raters'
+    log-likelihood is divided by the square root of their number, because real raters' errors are
+    correlated. It costs ``cv * n_rounds + 1`` fits.
+
+    ``y`` is a ``Ratings`` with rater identities, or a raw wide matrix. Unrated cases get no
+    weight, and confidence is not used. A single rater has nobody to be compared with, and is
+    taken at their word.
+
+    Parameters
+    ----------
+    estimator : classifier or Pipeline, default=None
+        By default, logistic regression.
+    cv : int, splitter or list of splits, default=3
+        The inner folds. An int is stratified, or by group if ``fit`` gets ``groups``.
+    n_rounds : int, default=5
+    shrinkage : float, default=5.0
+        As in ``DawidSkeneReduction``.
+    n_estimators : int, default=10
+        The size of the ensemble, for a classifier without ``sample_weight``.
+    random_state : int, RandomState or Generator, default=None
+        Seeds the folds, the draws, and the inner classifier unless it has a seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels that anybody used in the whole ``Ratings``, sorted.
+    posterior_ : ndarray of shape (n_cases, n_classes)
+        For each training case; uniform if it is unrated. The cases most worth rating again come
+        first in ``posterior_.max(axis=1).argsort()``.
+    confusion_ : ndarray of shape (n_raters, n_classes, n_classes)
+        The chance that a rater gives each label (last axis) to each true class.
+    rater_accuracy_ : ndarray of shape (n_raters,)
+    raters_ : ndarray of shape (n_raters,)
+    estimators_ : list
+        The fitted clones; ``estimator_`` is the first, and usually the only one.
+
+    Examples
+    --------
+    >>> X, R = [[0], [1], [8], [9]] * 10, [[0, 0, 1], [0, 0, 0], [1, 1, 0], [1, 1, 1]] * 10
+    >>> RaterAwareClassifier().fit(X, R).rater_accuracy_.round(1)
+    array([1. , 1. , 0.5])
+    """
+
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"sample_weight": True, "groups": True}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **EnsembleClassifier._parameter_constraints,
+        **CROSS_FITTING,
+        "shrinkage": NON_NEGATIVE,
+    }
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        cv: Any = 3,
+        n_rounds: int = 5,
+        shrinkage: float = 5.0,
+        n_estimators: int = 10,
+        random_state: Seed = None,
+    ) -> None:
+        self.estimator = estimator
+        self.cv = cv
+        self.n_rounds = n_rounds
+        self.shrinkage = shrinkage
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, **params: Any
+    ) -> Self:
+        """Fit to the ratings ``y``.
+
+        ``groups`` keeps related cases in one inner fold. ``params`` go to the inner classifier's
+        ``fit``.
+        """
+        ratings = self._read(X, y)
+        rater_codes, raters = ratings._identities("RaterAwareClassifier")
+        self.classes_, self.raters_ = (
+            ratings.classes[sorted_used(ratings._scale)],
+            raters.to_numpy(),
+        )
+        votes = as_ratings(ratings, self.classes_)._votes
+        rated, sizes = votes.sizes > 0, votes.sizes.clip(1)[:, None]
+        weights = case_weights(case_weights(sample_weight, rated) * rated, rated)
+        said = who_said_what(votes, rater_codes, len(raters))
+        trainer = self._trainer(X, weights, params, groups)
+        model = CrossFitter(trainer, self.cv, groups)
+
+        posterior = dense_counts(votes) / sizes
+        n_rounds = self.n_rounds if (rater_codes != rater_codes[0]).any() else 0
+        for done in range(n_rounds + 1):
+            posterior[~rated] = 1 / votes.n_classes
+            self.confusion_, self.rater_accuracy_, _ = estimate_raters(
+                said, posterior * weights[:, None], self.shrinkage
+            )
+            if done < n_rounds:
+                from_raters = log_evidence(said, self.confusion_) / np.sqrt(sizes)
+                posterior, _ = normalise(np.log(model.likelihood(posterior)) + from_raters)
+        self.posterior_ = posterior
+        self._keep(trainer.fit(posterior))
+        return self

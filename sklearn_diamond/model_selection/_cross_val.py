@@ -1,0 +1,98 @@
+"""Out-of-fold probabilities."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_consistent_length, indexable
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._compat import HasMethods, take_param_rows, take_rows
+from .._typing import Array
+from .._validation import checked
+from ..learning._targets import TargetLearner, best_codes, read_targets
+from ..ratings import Ratings
+from ..ratings._checks import as_labelled, check_rows, label_codes, per_case
+from ..ratings._labels import sorted_used
+from ._split import make_splits, strata_of
+from ._steps import final_step, group_params
+
+
+@checked(estimator=[HasMethods(["fit", "predict_proba"])], cv=["cv_object"], params=[dict, None])
+def cross_val_predict_proba(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    params: dict[str, Any] | None = None,
+) -> Array:
+    """Predict each case's probabilities with a model that has not seen it.
+
+    Use this instead of ``cross_val_predict(method="predict_proba")``, which keeps only the majority
+    labels of a ``Ratings`` and scrambles the columns of a matrix.
+
+    Parameters
+    ----------
+    estimator : classifier, Pipeline or search
+    X : features
+    y : Ratings or wide matrix; or sets, possibilities or probabilities, for their learners
+    cv : int, splitter or list of splits, default=5
+        An int is an unshuffled ``StratifiedRaterKFold``. Every case must be tested exactly once.
+    groups : array of shape (n_cases,), default=None
+        Keeps related cases in one fold, in the learner's inner folds too.
+    n_jobs : int, default=None
+    params : dict, default=None
+        Passed to ``fit``.
+
+    Returns
+    -------
+    ndarray of shape (n_cases, n_classes)
+        The columns are the sorted classes, even those that some fold lacks.
+
+    Examples
+    --------
+    >>> from sklearn_diamond import DiamondClassifier
+    >>> X, R = [[0], [1]] * 5, [[0, 0, 1], [1, 1, None]] * 5
+    >>> cross_val_predict_proba(DiamondClassifier(), X, R).shape
+    (10, 2)
+    """
+    learner = final_step(estimator)[1]
+    while hasattr(learner, "refit"):  # a search
+        learner = final_step(learner.estimator)[1]
+    if isinstance(learner, TargetLearner) and not isinstance(y, Ratings):
+        classes, targets = read_targets(y, learner.classes, learner._target_kind)
+        check_consistent_length(X, targets)
+        strata = best_codes(targets)
+    else:
+        declared = getattr(getattr(learner, "reduction", None), "classes", None)
+        ratings = as_labelled(y, "cross_val_predict_proba", declared)
+        check_rows(X, ratings)
+        classes, strata = ratings.classes[sorted_used(ratings._scale)], strata_of(ratings)
+        groups = None if groups is None else per_case(groups, ratings, "groups")
+        y = y if ratings._is_flat(y) else ratings
+    X, y = indexable(X, y)
+    splits = make_splits(cv, X, strata, groups, None)
+    tested = np.concatenate([test for _, test in splits])
+    if not np.array_equal(np.sort(tested), np.arange(len(strata))):
+        raise ValueError("cv must test every case exactly once. Use a K-fold splitter.")
+    params = {**group_params(estimator, groups), **(params or {})}
+    folds = Parallel(n_jobs=n_jobs)(
+        delayed(_predict_fold)(clone(estimator), X, y, params, classes, *split) for split in splits
+    )
+    proba = np.empty((len(strata), len(classes)))
+    proba[tested] = np.concatenate(folds)
+    return proba
+
+
+def _predict_fold(
+    model: Any, X: Any, y: Any, params: dict[str, Any], classes: Array, train: Array, test: Array
+) -> Array:
+    model.fit(take_rows(X, train), take_rows(y, train), **take_param_rows(X, params, train))
+    proba = np.zeros((len(test), len(classes)))
+    proba[:, label_codes(model.classes_, classes, "classes_")] = model.predict_proba(
+        take_rows(X, test)
+    )
+    return proba

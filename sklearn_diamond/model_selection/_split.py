@@ -1,0 +1,102 @@
+"""Stratified folds for ratings."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, check_cv
+
+from .._typing import Array, Seed
+from .._validation import as_generator
+from ..learning._cross_fitting import deal_folds
+from ..ratings import Ratings
+from ..ratings._checks import as_ratings, check_rows, per_case
+from ..ratings._votes import majority
+
+
+class StratifiedRaterKFold(BaseCrossValidator):
+    """K folds with the same mix of majority labels, for raw matrices and unrated cases too.
+
+    Unrated cases are a stratum of their own, and continuous ratings are stratified by the decile
+    of their mean. If ``split`` gets ``groups``, each group stays in one fold.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    shuffle : bool, default=True
+    random_state : int, RandomState or Generator, default=None
+
+    Examples
+    --------
+    >>> R = [[0, 0], [0, None], [1, 1], [1, 1]]
+    >>> [test.tolist() for _, test in StratifiedRaterKFold(2, shuffle=False).split(R, R)]
+    [[0, 2], [1, 3]]
+    """
+
+    __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def __init__(self, n_splits: int = 5, *, shuffle: bool = True, random_state: Seed = None):
+        if not isinstance(n_splits, Integral) or n_splits < 2:
+            raise ValueError(f"n_splits must be an integer of 2 or more; got {n_splits!r}.")
+        if not shuffle and random_state is not None:
+            raise ValueError("random_state has no effect without shuffle=True.")
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        """Yield the training and test rows of each fold; ``y`` is the ratings."""
+        ratings = as_ratings(y)
+        check_rows(X, ratings)
+        groups = None if groups is None else per_case(groups, ratings, "groups")
+        yield from self._split_strata(strata_of(ratings), groups)
+
+    def _split_strata(self, strata: Array, groups: Any) -> Iterator[tuple[Array, Array]]:
+        rng = as_generator(self.random_state) if self.shuffle else None
+        units = strata
+        if groups is not None:
+            groups, units = pd.factorize(np.asarray(groups))
+            if (groups < 0).any():
+                raise ValueError("groups has a missing value. Give every case a group.")
+        if self.n_splits > len(units):
+            raise ValueError(
+                f"{len(units)} cases or groups cannot fill {self.n_splits} folds. Lower n_splits."
+            )
+        if groups is None:
+            folds = deal_folds(strata, self.n_splits, rng)
+            for fold in range(self.n_splits):
+                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+        else:
+            if rng is not None:  # renumbering shuffles the groups without upsetting the balance
+                groups = rng.permutation(len(units))[groups]
+            yield from StratifiedGroupKFold(self.n_splits).split(strata, strata, groups)
+
+
+def strata_of(ratings: Ratings) -> Array:
+    rated = ratings._votes.sizes > 0
+    strata = np.full(len(ratings), -1)
+    if ratings.is_continuous:
+        means = np.asarray(ratings[rated])
+        strata[rated] = np.searchsorted(np.quantile(means, np.arange(1, 10) / 10), means)
+    else:
+        strata[rated] = majority(ratings._votes)[rated]
+    return strata
+
+
+def make_splits(
+    cv: Any, X: Any, strata: Array, groups: Any, random_state: Seed
+) -> list[tuple[Array, Array]]:
+    """Return the folds of an int, of any splitter, or of a list. Other splitters see ``strata``."""
+    if isinstance(cv, Integral):
+        cv = StratifiedRaterKFold(
+            int(cv), shuffle=random_state is not None, random_state=random_state
+        )
+    if isinstance(cv, StratifiedRaterKFold):
+        return list(cv._split_strata(strata, groups))
+    return [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(X, strata, groups)]

@@ -1,0 +1,31 @@
+"""Collections of reductions, for tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._base import BaseReduction
+from ._graded import PossibilisticReduction, ProbabilisticReduction
+from ._majority import MajorityReduction
+from ._three_way import CostThreeWayReduction, ThreeWayReduction
+
+
+def paper_reductions() -> list[BaseReduction]:
+    return [
+        MajorityReduction(),
+        ProbabilisticReduction(),
+        PossibilisticReduction(),
+        ThreeWayReduction(),
+        CostThreeWayReduction(),
+    ]
+
+
+def by_name(reductions: Any) -> dict[str, BaseReduction]:
+    """Name a list of reductions by their ``repr``, numbering repeats; a dict keeps its names."""
+    named: dict[str, BaseReduction] = {}
+    given = isinstance(reductions, Mapping)
+    for name, reduction in reductions.items() if given else enumerate(reductions, 1):
+        if not isinstance(reduction, BaseReduction):
+            raise TypeError(f"Expected reductions, such as ThreeWayReduction(); got {reduction!r}.")
+        text = str(name) if given else " ".join(repr(reduction).split())
+        named[f"{text} ({name})" if text in named else text] = reduction
+    return named

@@ -1,0 +1,64 @@
+"""The rater model: a confusion matrix for each rater, and the evidence that it gives."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._typing import Array
+from .._validation import check_dense_size
+from ..ratings._votes import Votes
+
+
+def who_said_what(votes: Votes, rater_codes: Array, n_raters: int) -> csr_array:
+    """Return the sparse (cases, raters x labels) matrix with a 1 for each rating."""
+    n_classes = votes.n_classes
+    for what, shape in (
+        ("The confusion matrices", (n_raters, n_classes, n_classes)),
+        ("The posteriors", (votes.n_cases, n_classes)),
+    ):
+        check_dense_size(shape, what, "Merge rare classes, or use MajorityReduction.")
+    columns = rater_codes.astype(np.int64) * n_classes + votes.codes
+    shape = (votes.n_cases, n_raters * n_classes)
+    return csr_array((np.ones(len(columns)), columns, votes.indptr), shape)
+
+
+def one_coin(accuracy: Array, n_classes: int) -> Array:
+    """Return the confusion matrices of raters whose errors fall evenly on the other labels."""
+    right = accuracy[:, None, None]
+    return np.where(np.eye(n_classes, dtype=bool), right, (1 - right) / max(n_classes - 1, 1))
+
+
+def estimate_raters(
+    said: csr_array, posterior: Array, shrinkage: float, *, full: bool = True
+) -> tuple[Array, Array, float]:
+    """Return the raters' confusion[rater, true, said], their accuracies and the pooled accuracy.
+
+    Each row of a matrix is shrunk toward the rater's one-coin matrix, and the rater's accuracy
+    toward the pooled one, by ``shrinkage`` pseudo-ratings.
+    """
+    n_classes, pseudo = posterior.shape[1], max(shrinkage, 1e-9)
+    tallies = (said.T @ posterior).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+    rows = tallies.sum(axis=2, keepdims=True)
+    right, given = np.trace(tallies, axis1=1, axis2=2), rows.sum(axis=(1, 2))
+    pooled = float((right.sum() + 1 / n_classes) / (given.sum() + 1))
+    accuracy = (right + pseudo * pooled) / (given + pseudo)
+    confusion = one_coin(accuracy, n_classes)
+    if full:
+        confusion = (tallies + pseudo * confusion) / (rows + pseudo)
+    return confusion, accuracy, pooled
+
+
+def log_evidence(said: csr_array, confusion: Array) -> Array:
+    """Return the log-likelihood of each case's ratings under each true class."""
+    logs = np.log(confusion.clip(1e-300)).transpose(0, 2, 1)
+    return said @ logs.reshape(-1, confusion.shape[1])
+
+
+def normalise(log_scores: Array) -> tuple[Array, Array]:
+    """Turn rows of log scores into probabilities, and return the log of each row's total too."""
+    scores = np.array(log_scores.T, order="C")  # class-major: NumPy is slow along short rows
+    top = scores.max(axis=0)
+    scores -= top
+    np.exp(scores, out=scores)
+    total = scores.sum(axis=0)
+    scores /= total
+    return np.ascontiguousarray(scores.T), top + np.log(total)

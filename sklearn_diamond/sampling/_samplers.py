@@ -1,0 +1,182 @@
+"""Samplers that understand ratings.
+
+None inherits imbalanced-learn's ``BaseSampler``, whose ``fit_resample`` flattens a ``Ratings``.
+"""
+
+from abc import ABCMeta, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from imblearn.over_sampling import RandomOverSampler
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import validate_data
+
+from .._compat import HasMethods, StrOptions, fit_context
+from .._typing import Array
+from .._validation import COUNT, SHARE
+from ..learning._inner import subset
+from ..ratings import Ratings
+from ..ratings._checks import as_labelled, as_ratings, check_rows
+from ..ratings._votes import TIE_TOLERANCE, top_counts
+from ..reduction import BaseReduction, MajorityReduction
+
+
+def _rows(X: Any, rows: Array, ratings: Ratings) -> Any:
+    return subset(X, {}, rows, len(ratings))[0]
+
+
+class _RatingsSampler(BaseEstimator, metaclass=ABCMeta):
+    def fit(self, X: Any, y: Any) -> Self:
+        """Resample and keep only the fitted attributes."""
+        self.fit_resample(X, y)
+        return self
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return new features and targets for the ratings ``y``. Unrated cases are left out."""
+        ratings = self._read(y)
+        check_rows(X, ratings)
+        validate_data(self, X, ratings, skip_check_array=True)
+        self.sample_indices_, targets = self._resample(X, ratings)
+        return _rows(X, self.sample_indices_, ratings), targets
+
+    def _read(self, y: Any) -> Ratings:
+        return as_labelled(y, type(self).__name__)
+
+    @abstractmethod
+    def _resample(self, X: Any, ratings: Ratings) -> tuple[Array, Any]:
+        """Return the rows to keep, and their targets."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.no_validation = True  # X passes through untouched
+        return tags
+
+
+class ReductionSampler(_RatingsSampler):
+    """Replace the ratings by their reduction, so that SMOTE or any plain estimator can follow.
+
+    Parameters
+    ----------
+    reduction : BaseReduction, default=None
+        By default, ``MajorityReduction()``.
+    output : {"label", "target"}, default="label"
+        The best label of each case, or its value for ``MeanReduction``; or the reduction's own
+        output, as a frame with a column for each class, for a learner that takes it.
+
+    Attributes
+    ----------
+    reduction_ : BaseReduction
+    sample_indices_ : ndarray
+        The rows that were kept: the rated ones.
+
+    Examples
+    --------
+    >>> ReductionSampler().fit_resample([[0], [1], [2]], [[0, 0], [None, None], [1, 1]])
+    ([[0], [2]], array([0, 1]))
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "reduction": [BaseReduction, None],
+        "output": [StrOptions({"label", "target"})],
+    }
+
+    def __init__(self, reduction: BaseReduction | None = None, *, output: str = "label") -> None:
+        self.reduction = reduction
+        self.output = output
+
+    def _read(self, y: Any) -> Ratings:
+        return as_ratings(y, getattr(self.reduction, "classes", None))
+
+    def _resample(self, X: Any, ratings: Ratings) -> tuple[Array, Any]:
+        reduction = MajorityReduction() if self.reduction is None else clone(self.reduction)
+        self.reduction_ = reduction.set_output(transform="default").fit(ratings)
+        rows = np.flatnonzero(reduction._rated(ratings))
+        if self.output == "label" or reduction.target_kind in ("label", "value"):
+            return rows, reduction.predict(ratings[rows])
+        return rows, pd.DataFrame(reduction.transform(ratings[rows]), columns=reduction.classes_)
+
+
+class TruenessFilter(_RatingsSampler):
+    """Drop the contested cases from training, and keep every vote of the others.
+
+    Contested cases are often the hard ones, so the model may grow overconfident. A case with one
+    rating is unanimous: raise ``min_ratings`` to drop those too.
+
+    Parameters
+    ----------
+    threshold : float in [0, 1], default=0.75
+        The least share of a case's votes that its majority label must have.
+    min_ratings : int, default=1
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The rows that were kept.
+
+    Examples
+    --------
+    >>> TruenessFilter(0.75).fit([[0], [1]], [[0, 1], [1, 1]]).sample_indices_
+    array([1])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {"threshold": SHARE, "min_ratings": COUNT}
+
+    def __init__(self, threshold: float = 0.75, *, min_ratings: int = 1) -> None:
+        self.threshold = threshold
+        self.min_ratings = min_ratings
+
+    def _resample(self, X: Any, ratings: Ratings) -> tuple[Array, Any]:
+        votes = ratings._votes
+        firm = top_counts(votes) >= (self.threshold - TIE_TOLERANCE) * votes.sizes
+        rows = np.flatnonzero(firm & (votes.sizes >= self.min_ratings))
+        if not len(rows):
+            raise ValueError(
+                f"No case has {self.min_ratings} or more ratings and a majority of "
+                f"{self.threshold:g}. Lower the threshold or min_ratings."
+            )
+        return rows, ratings[rows]
+
+
+class RatingsSampler(_RatingsSampler):
+    """Run a sampler that picks rows on the majority labels, and keep those rows' votes.
+
+    Parameters
+    ----------
+    sampler : imbalanced-learn sampler with ``sample_indices_``, default=None
+        By default, ``RandomOverSampler(random_state=0)``. A sampler that invents cases, as SMOTE
+        does, has no votes for them: put it after a ``ReductionSampler`` instead.
+
+    Attributes
+    ----------
+    sampler_ : the fitted sampler
+    sample_indices_ : ndarray
+        The rows that were picked.
+
+    Examples
+    --------
+    >>> RatingsSampler().fit_resample([[0], [1], [2]], [[0, 0], [0, 0], [1, 1]])[1]
+    Ratings(4 cases, 2 raters, 8 ratings, classes=[0, 1])
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "sampler": [HasMethods(["fit_resample"]), None]
+    }
+
+    def __init__(self, sampler: Any = None) -> None:
+        self.sampler = sampler
+
+    def _resample(self, X: Any, ratings: Ratings) -> tuple[Array, Any]:
+        sampler = RandomOverSampler(random_state=0) if self.sampler is None else clone(self.sampler)
+        rated = np.flatnonzero(ratings._votes.sizes)
+        sampler.fit_resample(_rows(X, rated, ratings), np.asarray(ratings[rated]))
+        if not hasattr(sampler, "sample_indices_") or getattr(sampler, "shrinkage", None):
+            raise ValueError(
+                f"{type(sampler).__name__} makes new cases, which have no votes. Use a sampler "
+                "that picks rows, or put this one after a ReductionSampler."
+            )
+        self.sampler_, rows = sampler, rated[sampler.sample_indices_]
+        return rows, ratings[rows]
