@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._compat import fit_context
-from .._typing import Seed
+from .._typing import Array, Seed
 from .._validation import NON_NEGATIVE
 from ..ratings._checks import as_ratings
 from ..ratings._labels import sorted_used
@@ -15,6 +15,9 @@ from ._cross_fitting import CrossFitter
 from ._from_ratings import RatingsClassifier
 from ._meta import CROSS_FITTING, EnsembleClassifier
 from ._targets import case_weights
+
+# Updating the raters is cheap beside a round of fits, so each round does it several times.
+_RATER_STEPS = 3
 
 
 class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
@@ -110,16 +113,18 @@ class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
         trainer = self._trainer(X, weights, params, groups)
         model = CrossFitter(trainer, self.cv, groups)
 
-        posterior = dense_counts(votes) / sizes
-        n_rounds = self.n_rounds if (rater_codes != rater_codes[0]).any() else 0
-        for done in range(n_rounds + 1):
-            posterior[~rated] = 1 / votes.n_classes
-            self.confusion_, self.rater_accuracy_, _ = estimate_raters(
-                said, posterior * weights[:, None], self.shrinkage
-            )
-            if done < n_rounds:
-                from_raters = log_evidence(said, self.confusion_) / np.sqrt(sizes)
-                posterior, _ = normalise(np.log(model.likelihood(posterior)) + from_raters)
+        def estimate(posterior: Array) -> tuple[Array, Array, float]:
+            return estimate_raters(said, posterior * weights[:, None], self.shrinkage)
+
+        posterior = np.where(rated[:, None], dense_counts(votes) / sizes, 1 / votes.n_classes)
+        # Fixed at the vote shares: a prior estimated anew each round feeds on itself.
+        prior = np.average(posterior, axis=0, weights=weights).clip(1e-12)
+        for _ in range(self.n_rounds if (rater_codes != rater_codes[0]).any() else 0):
+            from_features = np.log(prior * model.likelihood(posterior))
+            for _ in range(_RATER_STEPS):
+                from_raters = log_evidence(said, estimate(posterior)[0]) / np.sqrt(sizes)
+                posterior[rated] = normalise(from_features + from_raters)[0][rated]
+        self.confusion_, self.rater_accuracy_, _ = estimate(posterior)
         self.posterior_ = posterior
         self._keep(trainer.fit(posterior))
         return self

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,7 @@ def as_matrix(table: Any) -> Array:
         except ValueError:
             if not all(pd.api.types.is_list_like(row) for row in table):
                 raise ValueError("Give one list of labels for each case.") from None
-            matrix = pd.DataFrame([list(row) for row in table], dtype=object).to_numpy()
+            matrix = np.array(list(zip_longest(*table)), dtype=object).T
         if matrix.dtype.kind in "US":  # NumPy has turned any NaN or number into text
             matrix = np.array(table, dtype=object)
     else:

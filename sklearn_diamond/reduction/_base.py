@@ -89,7 +89,8 @@ class BaseReduction(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit and transform, reading the ratings once."""
         ratings = self._read(X)
-        return self.fit(ratings, y, **params).transform(ratings)
+        # As an array, so that set_output takes the index from X.
+        return np.asarray(self.fit(ratings, y, **params).transform(ratings))
 
     def predict(self, X: Any) -> Array:
         """Return the best label of each case.

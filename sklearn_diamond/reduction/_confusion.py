@@ -32,8 +32,8 @@ def estimate_raters(
 ) -> tuple[Array, Array, float]:
     """Return the raters' confusion[rater, true, said], their accuracies and the pooled accuracy.
 
-    Each row of a matrix is shrunk toward the rater's one-coin matrix, and the rater's accuracy
-    toward the pooled one, by ``shrinkage`` pseudo-ratings.
+    A rater's accuracy is shrunk toward the pooled one, by ``shrinkage`` pseudo-ratings. So is each
+    row of their matrix, toward that accuracy with errors spread as everyone's are.
     """
     n_classes, pseudo = posterior.shape[1], max(shrinkage, 1e-9)
     tallies = (said.T @ posterior).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
@@ -43,6 +43,9 @@ def estimate_raters(
     accuracy = (right + pseudo * pooled) / (given + pseudo)
     confusion = one_coin(accuracy, n_classes)
     if full:
+        mistakes = (tallies.sum(axis=0) + 1) * (1 - np.eye(n_classes))
+        mistakes /= mistakes.sum(axis=1, keepdims=True).clip(1)
+        confusion = np.where(mistakes > 0, (1 - accuracy)[:, None, None] * mistakes, confusion)
         confusion = (tallies + pseudo * confusion) / (rows + pseudo)
     return confusion, accuracy, pooled
 

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import confusion_matrix
+
+from sklearn_diamond.datasets import load_lidc, simulate_ratings
+
+Y = np.arange(9000) % 3
+
+
+def test_lidc():
+    lidc = load_lidc()
+    assert lidc.data.shape == (2653, 6)
+    assert not lidc.data.columns.str.startswith("rated").any()
+    assert lidc.ratings.n_ratings.sum() == 6804
+    assert lidc.groups[0] == lidc.groups[1] != lidc.groups[-1]
+    assert "CC BY 3.0" in lidc.DESCR
+
+
+def test_lidc_equals_its_source(real):
+    source, lidc = real("lidc_malignancy"), load_lidc()
+    assert_array_equal(lidc.ratings.to_counts(), source.ratings.to_counts())
+    assert_array_equal(lidc.data, source.X[:, :6])
+
+
+def test_error_rates_and_missing_ratings():
+    wide = simulate_ratings(
+        Y, error_rates=[0, 0.1, 0.5], missing_rate=0.2, random_state=0
+    ).to_wide()
+    assert_allclose(wide.isna().mean(), 0.2, atol=0.02)
+    assert_allclose(1 - wide.eq(Y, axis=0).sum() / wide.count(), [0, 0.1, 0.5], atol=0.02)
+
+
+def test_confusion():
+    confusion = [np.eye(3), [[0.5, 0, 0.5], [0.1, 0.7, 0.2], [1, 0, 0]]]
+    wide = simulate_ratings(Y, confusion=confusion, random_state=0).to_wide()
+    assert_allclose(
+        [confusion_matrix(Y, wide[r], normalize="true") for r in wide], confusion, atol=0.03
+    )
+
+
+@pytest.mark.parametrize("size", [3, 15])
+def test_panels_are_distinct_and_even(size):
+    wide = simulate_ratings(Y, n_raters=20, ratings_per_case=size, random_state=0).to_wide()
+    assert (wide.count(axis=1) == size).all()
+    assert_allclose(wide.notna().mean(), size / 20, atol=0.02)
+
+
+def test_errors_gather_near_the_boundary():
+    x = np.linspace(-1, 1, 4000)
+    ratings = simulate_ratings(x > 0, X=x[:, None], difficulty=1, random_state=0)
+    wrong = ratings.to_wide().ne(x > 0, axis=0).mean(axis=1)
+    assert wrong.mean() == pytest.approx(0.2, abs=0.01)
+    assert wrong[abs(x) < 0.2].mean() > 3 * wrong[abs(x) > 0.8].mean()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"error_rates": 1.2}, "in \\[0, 1\\]"),
+        ({"error_rates": [0.1], "n_raters": 2}, "1 raters are described"),
+        ({"confusion": np.ones((3, 3))}, "sums to 1"),
+        ({"difficulty": 0.5}, "pass X"),
+        ({"ratings_per_case": 6}, "only 5 raters"),
+    ],
+)
+def test_bad_input(options, message):
+    with pytest.raises(ValueError, match=message):
+        simulate_ratings(Y, **options)

@@ -1,0 +1,36 @@
+import numpy as np
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_classification
+
+from sklearn_diamond import DiamondClassifier, MajorityReduction, RaterAwareClassifier
+from sklearn_diamond.datasets import simulate_ratings
+
+
+def problem(weights):
+    return make_classification(
+        2000, 10, n_informative=6, n_classes=len(weights), n_clusters_per_class=1, weights=weights,
+        class_sep=1.5, flip_y=0, random_state=0,
+    )  # fmt: skip
+
+
+def test_finds_the_good_raters_and_the_doubtful_cases():
+    X, y = problem([0.4, 0.3, 0.3])
+    errors = [0.05, 0.2, 0.5, 0.65, 0.65]
+    ratings = simulate_ratings(y, error_rates=errors, ratings_per_case=2, random_state=0)
+    model = RaterAwareClassifier(random_state=0).fit(X, ratings)
+    assert_allclose(1 - model.rater_accuracy_, errors, atol=0.1)
+    assert model.confusion_.shape == (5, 3, 3)
+    wrong = model.posterior_.argmax(axis=1) != y
+    assert wrong.mean() < np.mean(np.asarray(ratings) != y) / 2
+    assert wrong[model.posterior_.max(axis=1).argsort()[:200]].mean() > 3 * wrong.mean()
+
+
+def test_a_rare_class_is_neither_lost_nor_inflated():
+    X, y = problem([0.9, 0.1])
+    ratings = simulate_ratings(
+        y[:800], n_raters=12, error_rates=0.25, ratings_per_case=3, random_state=0
+    )
+    aware = RaterAwareClassifier(random_state=0).fit(X[:800], ratings).predict(X[800:])
+    vote = DiamondClassifier(None, MajorityReduction()).fit(X[:800], ratings).predict(X[800:])
+    assert np.mean(aware == y[800:]) >= np.mean(vote == y[800:]) - 0.01
+    assert 0.06 < aware.mean() < 0.14

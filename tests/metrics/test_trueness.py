@@ -1,0 +1,87 @@
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.exceptions import UndefinedMetricWarning
+
+from sklearn_diamond import Ratings
+from sklearn_diamond.datasets import load_example, simulate_ratings
+from sklearn_diamond.metrics import disagreement_trueness, trueness, trueness_interval
+
+
+def test_intervals():
+    R, z_196 = Ratings.from_counts([[3, 2], [5, 0]]), 2 * stats.norm.cdf(1.96) - 1
+    assert_allclose(
+        trueness_interval(R, confidence_level=z_196),
+        [[0.230720, 0.882382], [0.565509, 1]],
+        atol=1e-6,
+    )
+    assert_allclose(
+        trueness_interval(R, method="wald", confidence_level=z_196),
+        [[0.170586, 1], [1, 1]],
+        atol=1e-6,
+    )
+    assert_allclose(trueness_interval(R)[0], stats.binomtest(3, 5).proportion_ci(method="wilson"))
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [
+        ((3, 2), 0),
+        ((4, 1), 2 / 7),
+        ((5, 0), 6 / 7),
+        ((2, 2), 0),
+        ((3, 1), 1 / 5),
+        ((3, 1, 1), 1 / 9),
+        ((4, 1, 0), 4 / 9),
+    ],
+)
+def test_disagreement_values(counts, expected):
+    assert disagreement_trueness(Ratings.from_counts([counts])) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(("n_raters", "n_classes"), [(2, 3), (4, 2), (4, 3), (5, 4)])
+def test_disagreement_by_enumeration(n_raters, n_classes):
+    R = list(product(range(n_classes), repeat=n_raters))
+    pairs = np.array([sum(a != b for a, b in combinations(row, 2)) for row in R])
+    assert_allclose(
+        disagreement_trueness(R, smoothing=0.5), 1 - (pairs + 0.5) / (pairs.max() + 0.5), atol=1e-12
+    )
+
+
+def test_too_few_ratings():
+    with pytest.warns(UndefinedMetricWarning, match="two ratings"):
+        assert np.isnan(disagreement_trueness([[0, 1], [1]])).tolist() == [False, True]
+    with pytest.warns(UndefinedMetricWarning, match="no ratings"):
+        assert np.isnan(trueness_interval([[0, 1], []])[1]).all()
+
+
+def test_example_1():
+    result = trueness(load_example())
+    assert (result.mean, result.log_independent) == (pytest.approx(11 / 15), -np.inf)
+    assert trueness(load_example(), measure="disagreement").mean == pytest.approx(4 / 21)
+    assert trueness(load_example()[1:]).log_independent == pytest.approx(2 * np.log(2 / 7))
+
+
+def test_unanimity_needs_35_raters():
+    results = [trueness(Ratings.from_counts([[m, 0], [0, m]])) for m in (34, 35)]
+    assert [(r.strong, r.weak, r.min_raters) for r in results] == [
+        (False, True, 35),
+        (True, True, 35),
+    ]
+    assert trueness([[0, 0], [1]], case_method="wald").strong
+
+
+@pytest.mark.parametrize("method", ["bootstrap", "model"])
+def test_the_interval_of_the_mean_covers(method):
+    wrong = np.arange(6)
+    truth = stats.binom.pmf(wrong, 5, 0.2) @ np.maximum(wrong, 5 - wrong) / 5
+    assert truth == pytest.approx(0.814, abs=1e-3)
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(200):
+        R = simulate_ratings(np.arange(100) % 2, random_state=rng)
+        low, high = trueness(R, method=method, random_state=rng).interval
+        covered.append(low <= truth <= high)
+    assert 0.91 <= np.mean(covered) <= 0.99

@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import sklearn_diamond as sd
+from sklearn_diamond.metrics import dryness
+from sklearn_diamond.model_selection import (
+    StratifiedRaterKFold,
+    compare_reductions,
+    cross_val_predict_proba,
+)
+
+
+def test_folds_balance_labels_and_unrated_cases():
+    R = np.repeat([[0, 0], [1, np.nan], [np.nan, np.nan]], [40, 10, 5], axis=0)
+    tests = [test for _, test in StratifiedRaterKFold(random_state=0).split(R, R)]
+    assert sorted(np.concatenate(tests)) == list(range(55))
+    assert all(np.histogram(test, [0, 40, 50, 55])[0].tolist() == [8, 2, 1] for test in tests)
+    with pytest.raises(ValueError, match="cannot fill"):
+        list(StratifiedRaterKFold(60).split(R, R))
+
+
+def test_folds_keep_groups_whole(task):
+    X, _, ratings = task
+    groups = np.arange(len(X)) // 6
+    for train, test in StratifiedRaterKFold(random_state=0).split(X, ratings, groups):
+        assert len(test) > 20
+        assert not set(groups[train]) & set(groups[test])
+
+
+def test_cross_val_predict_proba_equals_a_loop(task):
+    X, _, ratings = task
+    expected = np.empty((len(X), 3))
+    for train, test in KFold(3).split(X):
+        expected[test] = sd.DiamondClassifier().fit(X[train], ratings[train]).predict_proba(X[test])
+    for y in (ratings, ratings.to_wide()):
+        assert_allclose(
+            cross_val_predict_proba(sd.DiamondClassifier(), X, y, cv=KFold(3)), expected
+        )
+    possibilities = sd.PossibilisticReduction().fit_transform(ratings)
+    found = cross_val_predict_proba(
+        sd.FuzzyLabelClassifier(), X, possibilities, cv=KFold(3), n_jobs=2
+    )
+    assert_allclose(found, expected, atol=1e-6)
+    with pytest.raises(ValueError, match="exactly once"):
+        cross_val_predict_proba(sd.DiamondClassifier(), X, ratings, cv=ShuffleSplit(2))
+
+
+@pytest.mark.parametrize("model", [sd.DiamondClassifier(), LogisticRegression()])
+def test_a_fold_that_lacks_a_class_keeps_its_column(model):
+    R = [[0, 0], *[[1, 1], [2, 2]] * 5]
+    proba = cross_val_predict_proba(model, R, R, cv=KFold(3))
+    assert (proba.shape, proba[0, 0]) == ((11, 3), 0)
+
+
+def test_comparison_equals_cross_validation_by_hand(task):
+    X, y, ratings = task
+    reductions = [sd.MajorityReduction("random", random_state=0), sd.ProbabilisticReduction()]
+    table = compare_reductions(LogisticRegression(), X, ratings, reductions, cv=KFold(4), gold=y)
+    models = [sd.DiamondClassifier(LogisticRegression(), r) for r in reductions]
+    vote, soft = (cross_val_score(model, X, ratings, cv=KFold(4)) for model in models)
+    half = stats.t.ppf(0.975, 3) * np.sqrt((1 / 4 + 1 / 3) * np.var(soft - vote, ddof=1))
+    gain, row = np.mean(soft - vote), table.iloc[1]
+    assert half > 0
+    assert_allclose(
+        row[["score", "difference", "lower", "upper"]],
+        [soft.mean(), gain, gain - half, gain + half],
+    )
+    held_out = cross_val_predict_proba(models[1], X, ratings, cv=KFold(4)).argmax(axis=1)
+    assert row["gold_accuracy"] == np.mean(ratings.classes[held_out] == y)
+    assert row["dryness"] == dryness(ratings, reductions[1])
+
+
+def test_default_comparison(task, capsys):
+    X, _, ratings = task
+    model = make_pipeline(StandardScaler(), sd.DiamondClassifier(strategy="pignistic"))
+    options = {"cv": GroupKFold(2), "groups": np.arange(len(X)) % 9, "scoring": "f1_macro"}
+    serial = compare_reductions(model, X, ratings, **options)
+    assert not capsys.readouterr().err
+    parallel = compare_reductions(model, X, ratings, n_jobs=2, progress=True, **options)
+    assert "12/12" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(serial.iloc[:, :-1], parallel.iloc[:, :-1])
+    assert list(serial.index[:2]) == ["MajorityReduction(ties='random')", "MajorityReduction()"]
+
+
+def test_comparison_with_unrated_cases_partial_gold_and_no_dryness(task):
+    X, y, ratings = task
+    wide = ratings.to_wide()
+    wide.iloc[:5] = None
+    gold = dict(enumerate(y[:60]))
+    table = compare_reductions(None, X, wide, [sd.DawidSkeneReduction()], cv=2, gold=gold)
+    assert table["dryness"].isna().tolist() == [False, True]
+    assert (table["gold_accuracy"] > 0.8).all()

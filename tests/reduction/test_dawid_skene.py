@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
+
+from sklearn_diamond import DawidSkeneReduction, MajorityReduction, Ratings
+from sklearn_diamond.datasets import simulate_ratings
+
+TRUTH = np.random.default_rng(0).integers(3, size=3000)
+ERRORS = [0.05, 0.2, 0.45, 0.5, 0.6]
+CROWD = simulate_ratings(TRUTH, error_rates=ERRORS, random_state=1)
+
+
+@pytest.mark.parametrize("one_coin", [False, True])
+def test_recovers_skill_and_beats_the_vote(one_coin):
+    model = DawidSkeneReduction(one_coin=one_coin).fit(CROWD)
+    assert_allclose(1 - model.rater_accuracy_, ERRORS, atol=0.03)
+    assert_allclose(model.confusion_.sum(axis=2), 1)
+    assert (np.ptp(model.confusion_[2].diagonal()) == 0) == one_coin
+    vote = MajorityReduction().fit_predict(CROWD)
+    assert np.mean(model.predict(CROWD) == TRUTH) > np.mean(vote == TRUTH) + 0.05
+
+
+def test_recovers_a_lopsided_rater():
+    lopsided = [[0.9, 0.1, 0], [0.6, 0.4, 0], [0, 0.1, 0.9]]
+    good = np.eye(3) * 0.85 + 0.05
+    ratings = simulate_ratings(TRUTH, confusion=[good, good, good, lopsided], random_state=0)
+    assert_allclose(DawidSkeneReduction().fit(ratings).confusion_[3], lopsided, atol=0.04)
+
+
+def test_posteriors_are_bayes_rule():
+    model, wide = DawidSkeneReduction().fit(CROWD), CROWD[:20].to_wide().to_numpy()
+    joint = [model.class_prior_ * model.confusion_[range(5), :, row].prod(axis=0) for row in wide]
+    assert_allclose(model.transform(wide), joint / np.sum(joint, axis=1, keepdims=True))
+
+
+def test_a_rater_with_three_ratings_does_no_harm():
+    extra = pd.DataFrame({"case": [0, 1, 2], "rater": 99, "label": TRUTH[:3]})
+    model = DawidSkeneReduction().fit(Ratings.from_long(pd.concat([CROWD.to_long(), extra])))
+    assert model.confusion_[-1].min() > 0.05
+    assert model.rater_accuracy_[-1] < 0.85
+
+
+def test_new_raters_and_unrated_cases():
+    model = DawidSkeneReduction().fit(CROWD)
+    rows = [("a", "new", 2), ("b", "new", 2), ("b", 0, 1), ("c", 0, None)]
+    posterior = model.transform(Ratings.from_long(rows))
+    assert posterior[:2].argmax(axis=1).tolist() == [2, 1]
+    assert posterior[0, 2] == pytest.approx(1 - np.mean(ERRORS), abs=0.03)
+    assert_allclose(posterior[2], 1 / 3)
+
+
+def test_anchors_unmask_a_crowd_that_is_mostly_wrong():
+    truth = TRUTH[:400] % 2
+    ratings = simulate_ratings(truth, error_rates=[0.1, 0.7, 0.7], random_state=0)
+    gold = dict(enumerate(truth[:150]))
+    assert np.mean(DawidSkeneReduction().fit_predict(ratings) == truth) < 0.4
+    labels = DawidSkeneReduction().fit_predict(ratings, gold=gold)
+    assert (labels[:150] == truth[:150]).all()
+    assert np.mean(labels[150:] == truth[150:]) > 0.8
+    as_list = [*truth[:150], *[None] * 250]
+    assert (DawidSkeneReduction().fit_transform(ratings, gold=as_list)[:150].max(axis=1) == 1).all()
+    with pytest.raises(ValueError, match="gold holds 7"):
+        DawidSkeneReduction().fit(ratings, gold={0: 7})
+
+
+def test_errors_and_warnings():
+    with pytest.raises(ValueError, match="no rater identities"):
+        DawidSkeneReduction().fit(Ratings.from_counts([[1, 2]]))
+    with pytest.warns(ConvergenceWarning):
+        DawidSkeneReduction(2).fit(CROWD)
+
+
+def test_published_log_likelihood(real):
+    """The two-class latent model of the carcinoma ratings, in Agresti (2002) and poLCA."""
+    model = DawidSkeneReduction(shrinkage=0, tol=1e-10).fit(real("carcinoma").ratings)
+    assert model.log_likelihood_ == pytest.approx(-317.2568, abs=1e-3)

@@ -1,0 +1,159 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse, stats
+from sklearn.ensemble import IsolationForest
+from sklearn.frozen import FrozenEstimator
+from sklearn.mixture import GaussianMixture
+from sklearn.neighbors import KernelDensity
+
+from sklearn_diamond import (
+    CentroidRepresentativeness,
+    GenerativeRepresentativeness,
+    LocalRepresentativeness,
+)
+
+SQUARE = np.array([[0, 0], [2, 0], [0, 10], [2, 10], [1, 5]])
+
+
+def column(values):
+    return np.array(values, dtype=float)[:, None]
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+@pytest.mark.parametrize("metric", ["minkowski", "gower"])
+def test_algorithm_2(metric):
+    model = LocalRepresentativeness(2, metric=metric).fit(column([0, 1, 3, 7, 15]))
+    scores = model.score_samples(column([2, 12, 20, 30, 100]))
+    assert_allclose(scores, [1, 1, 0.72432053, 0.10221573, 0], atol=1e-7)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-12])
+@pytest.mark.parametrize("metric", ["minkowski", "gower"])
+def test_duplicates_do_not_invert_the_ranking(jitter, metric):
+    train = column([*(jitter * np.arange(8)), *np.arange(1, 13) / 10, 50])
+    scores = (
+        LocalRepresentativeness(5, metric=metric).fit(train).score_samples(column([0.05, 0.15, 30]))
+    )
+    assert scores[:2].min() > 0.95
+    assert scores[2] < 0.2
+
+
+def test_a_much_repeated_row_is_well_represented():
+    train = np.vstack([normal(100, 2), np.full((50, 2), 30)])
+    assert LocalRepresentativeness().fit(train).score_samples([[30, 30]]) == 1
+
+
+def test_no_spread_in_training():
+    model = LocalRepresentativeness(1).fit(column([0, 1]))
+    assert model.score_samples(column([0.5, 9])).tolist() == [1, 0]
+
+
+def test_sparse_equals_dense():
+    X = normal(60, 4).clip(0)
+    dense = LocalRepresentativeness().fit(X).score_samples(X)
+    assert_allclose(
+        LocalRepresentativeness().fit(sparse.csr_array(X)).score_samples(sparse.csr_array(X)),
+        dense,
+        atol=1e-6,
+    )
+
+
+@pytest.mark.parametrize("metric", ["minkowski", "gower"])
+def test_rank_scores_are_uniform_on_fresh_inliers(metric):
+    model = LocalRepresentativeness(calibration="rank", metric=metric)
+    scores = np.concatenate(
+        [
+            model.fit(normal(300, 3, seed=s)).score_samples(normal(50, 3, seed=s + 99))
+            for s in range(40)
+        ]
+    )
+    assert stats.kstest(scores, "uniform").statistic < 0.04
+    assert np.mean(scores <= 0.05) == pytest.approx(0.05, abs=0.015)
+
+
+def test_gower_equals_a_distance_written_by_hand():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {"a": rng.random(60), "b": rng.random(60) * 9, "sex": rng.choice(["f", "m"], 60)}
+    )
+    frame.loc[::7, "b"] = np.nan
+    train, new = frame[:50], frame[50:]
+    ranges = train[["a", "b"]].max() - train[["a", "b"]].min()
+
+    def distance(u, v):
+        gaps = [abs(u[0] - v[0]) / ranges["a"], abs(u[1] - v[1]) / ranges["b"], u[2] != v[2]]
+        return np.mean([gap for gap, x, y in zip(gaps, u, v, strict=True) if min(x, y) >= 0])
+
+    coded = frame.assign(sex=frame["sex"] == "f").fillna(-1).to_numpy(float)
+    expected = LocalRepresentativeness(8, metric=distance).fit(coded[:50]).score_samples(coded[50:])
+    model = LocalRepresentativeness(8, metric="gower").fit(train)
+    assert_allclose(
+        model.score_samples(new.assign(sex=" " + new["sex"].str.upper())), expected, atol=1e-6
+    )
+    assert (model.predict(new.assign(sex="unseen")) == -1).all()
+    with pytest.raises(ValueError, match="'a' held numbers"):
+        model.predict(new.assign(a="high"))
+
+
+def test_gower_limit():
+    with pytest.raises(ValueError, match="past the limit of 20,000"):
+        LocalRepresentativeness(metric="gower").fit(normal(20_100, 2))
+
+
+def test_algorithm_1():
+    new = np.array([[1, 5], [1.5, 7.5], [2, 10], [3, 15]])
+    assert_allclose(
+        CentroidRepresentativeness().fit(SQUARE).score_samples(new), [1, 0.5, 0, -1], atol=1e-12
+    )
+    constant = CentroidRepresentativeness().fit(np.c_[SQUARE, np.ones(5)])
+    assert_allclose(constant.score_samples(np.c_[new, np.zeros(4)]), [1, 0.5, 0, -1], atol=1e-12)
+    assert CentroidRepresentativeness().fit(np.ones((3, 2))).score_samples([[1, 1]]) == 1
+
+
+@pytest.mark.parametrize("detector", [None, IsolationForest(contamination=0.02, random_state=0)])
+def test_outliers_do_not_widen_the_radius(detector):
+    model = CentroidRepresentativeness(detector).fit(np.vstack([normal(200, 2), [[40, 40]]]))
+    assert model.score_samples([[10, 10]]) < 0
+
+
+@pytest.mark.parametrize(
+    "density",
+    [
+        None,
+        stats.norm(),
+        KernelDensity(bandwidth=0.2),
+        FrozenEstimator(GaussianMixture().fit(normal(9999, 1))),
+    ],
+)
+def test_generative_score_of_a_normal(density):
+    model = GenerativeRepresentativeness(density, random_state=0).fit(normal(3000, 1))
+    assert model.score_samples([[1.0]]) == pytest.approx(0.3173, abs=0.03)
+
+
+def test_local_generative_score_tends_to_a_half():
+    model = GenerativeRepresentativeness(
+        stats.norm(), radius=0.05, n_samples=200_000, random_state=0
+    )
+    assert_allclose(
+        model.fit(normal(9, 1)).score_samples(column([0, 1, 9])), [1, 0.5, 0], atol=0.03
+    )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LocalRepresentativeness(),
+        CentroidRepresentativeness(),
+        GenerativeRepresentativeness(random_state=0),
+        GenerativeRepresentativeness(KernelDensity(bandwidth=0.3), n_samples=2000, random_state=0),
+    ],
+)
+def test_contamination_holds_on_fresh_cases(model):
+    flagged = model.fit(normal(1000, 3)).predict(normal(2000, 3, seed=1)) == -1
+    assert flagged.mean() == pytest.approx(0.1, abs=0.04)
+    assert model.set_params(threshold=0.3).fit(normal(50, 3)).offset_ == 0.3

@@ -1,0 +1,147 @@
+"""What scikit-learn's and imbalanced-learn's tools do with a Ratings and with a raw matrix."""
+
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from imblearn.over_sampling import RandomOverSampler
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
+from sklearn.experimental import enable_halving_search_cv  # noqa: F401
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import (
+    GridSearchCV,
+    HalvingGridSearchCV,
+    KFold,
+    StratifiedKFold,
+    check_cv,
+    cross_val_predict,
+    cross_val_score,
+    learning_curve,
+    train_test_split,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import sklearn_diamond as sd
+from sklearn_diamond.exceptions import SingleRaterWarning
+from sklearn_diamond.model_selection import StratifiedRaterKFold
+
+GRID = {
+    "reduction": [sd.MajorityReduction(), sd.ThreeWayReduction(0.4), sd.PossibilisticReduction()]
+}
+received = []
+
+
+class Witness(sd.DiamondClassifier):
+    def fit(self, X, y, sample_weight=None):
+        received.append(y)
+        return super().fit(X, y, sample_weight)
+
+
+@pytest.fixture
+def data(task):
+    received.clear()
+    X, _, ratings = task
+    raw = ratings.to_wide().map({"ant": 0, "bee": 1, "cat": 2}.get).to_numpy(float)
+    return X, sd.Ratings(raw), raw
+
+
+NEED_1D = {
+    "SelectKBest": lambda X, y: make_pipeline(SelectKBest(k=3), Witness()).fit(X, y),
+    "LDA": lambda X, y: make_pipeline(LinearDiscriminantAnalysis(), Witness()).fit(X, y),
+    "f1_macro": lambda X, y: cross_val_score(
+        Witness(), X, y, cv=KFold(2), scoring="f1_macro", error_score="raise"
+    ),
+    "stratify": lambda X, y: Witness().fit(*train_test_split(X, y, stratify=y)[::2]),
+    "halving": lambda X, y: HalvingGridSearchCV(
+        Witness(), GRID, cv=2, random_state=0, error_score="raise"
+    ).fit(X, y),
+    "learning_curve": lambda X, y: learning_curve(
+        Witness(), X, y, train_sizes=[0.5, 1], cv=2, error_score="raise"
+    ),
+    "calibration": lambda X, y: CalibratedClassifierCV(Witness(), cv=2, ensemble=True).fit(X, y),
+}
+FLATTEN = {
+    "cross_val_predict": lambda X, y: cross_val_predict(
+        Witness(), X, y, cv=2, method="predict_proba"
+    ),
+    "bagging": lambda X, y: BaggingClassifier(Witness(), 2).fit(X, y),
+    "voting": lambda X, y: VotingClassifier([("a", Witness())]).fit(X, y),
+    "stacking": lambda X, y: StackingClassifier([("a", Witness())], cv=2).fit(X, y),
+    "sampler": lambda X, y: make_sampling_pipeline(RandomOverSampler(), Witness()).fit(X, y),
+    "calibration": lambda X, y: CalibratedClassifierCV(Witness(), cv=2, ensemble=False).fit(X, y),
+}
+
+
+def test_grid_search_with_missing_ratings(data):
+    X, ratings, raw = data
+    assert GridSearchCV(Witness(), GRID, cv=5).fit(X, ratings).best_score_ > 0.6
+    assert all((y.n_ratings == 4).all() for y in received)
+    with pytest.raises(ValueError, match="NaN"), np.errstate(invalid="ignore"):
+        GridSearchCV(Witness(), GRID, cv=5).fit(X, raw)
+    folds = StratifiedRaterKFold(3, random_state=0)
+    scores = [GridSearchCV(Witness(), GRID, cv=folds).fit(X, y).best_score_ for y in (raw, ratings)]
+    assert scores[0] == pytest.approx(scores[1])
+
+
+def test_default_folds(data):
+    _, ratings, raw = data
+    assert type(check_cv(5, ratings, classifier=True)) is StratifiedKFold
+    plain = check_cv(5, np.nan_to_num(raw), classifier=True)
+    assert (type(plain), plain.shuffle) == (KFold, False)
+
+
+@pytest.mark.parametrize("tool", NEED_1D)
+def test_tools_that_need_a_1d_target(data, tool):
+    X, ratings, raw = data
+    NEED_1D[tool](X, ratings)
+    assert received
+    assert all((y.n_ratings == 4).all() for y in received)
+    with pytest.raises(ValueError, match=r"NaN|1d|multi|only 1"), np.errstate(invalid="ignore"):
+        NEED_1D[tool](X, raw)
+
+
+@pytest.mark.parametrize("tool", FLATTEN)
+def test_tools_that_keep_only_the_majority_warn(data, tool):
+    X, ratings, _ = data
+    with pytest.warns(SingleRaterWarning):
+        FLATTEN[tool](X, ratings)
+    assert any(isinstance(y, np.ndarray) and y.ndim == 1 for y in received)
+
+
+def test_cross_val_predict_scrambles_a_raw_matrix():
+    raw = np.array([[0, 1], [1, 1], [2, 2]] * 4)  # the second rater never says 0
+    received.clear()
+    with suppress(IndexError):  # scikit-learn may trip afterwards, over the columns it made
+        cross_val_predict(Witness(), raw, raw, cv=KFold(2), method="predict_proba")
+    assert_array_equal(received[0][:3], [[0, 0], [1, 0], [2, 1]])
+
+
+def test_nested_parameters_in_parallel(data):
+    X, ratings, _ = data
+    model = make_pipeline(StandardScaler(), sd.DiamondClassifier(reduction=sd.ThreeWayReduction()))
+    grid = {"diamondclassifier__reduction__epsilon": [0, 0.5, 1]}
+    serial, parallel = (GridSearchCV(model, grid, cv=2, n_jobs=n).fit(X, ratings) for n in (1, 2))
+    assert_allclose(serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"])
+    assert np.ptp(serial.cv_results_["mean_test_score"]) > 0
+    assert serial.best_estimator_[-1].reduction_.epsilon in serial.best_params_.values()
+
+
+@pytest.mark.parametrize(
+    ("reduction", "learner"),
+    [
+        (sd.ThreeWayReduction(0.4), sd.SupersetClassifier),
+        (sd.PossibilisticReduction(), sd.FuzzyLabelClassifier),
+        (sd.ProbabilisticReduction(), sd.SoftLabelClassifier),
+    ],
+)
+def test_reduced_targets_as_y(task, reduction, learner):
+    X, y, ratings = task
+    targets = reduction.fit_transform(ratings)
+    model = make_pipeline(StandardScaler(), learner(classes=reduction.classes_))
+    search = GridSearchCV(model, {"standardscaler__with_std": [True, False]}, error_score="raise")
+    assert np.mean(search.fit(X, targets).predict(X) == y) > 0.9
