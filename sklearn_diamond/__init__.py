@@ -22,6 +22,7 @@ from .reduction import (
     ProbabilisticReduction,
     ThreeWayReduction,
 )
+from .report import QualityReport
 from .representativeness import (
     CentroidRepresentativeness,
     GenerativeRepresentativeness,
@@ -48,6 +49,7 @@ __all__ = [
     "MedianReduction",
     "PossibilisticReduction",
     "ProbabilisticReduction",
+    "QualityReport",
     "RaterAwareClassifier",
     "Ratings",
     "RatingsSampler",

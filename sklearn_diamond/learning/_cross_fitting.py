@@ -17,7 +17,7 @@ _SMOOTHING = 0.01
 
 
 def deal_folds(strata: Array, n_folds: int, rng: np.random.Generator | None) -> Array:
-    """Deal each stratum's cases round the folds. A stratum may be smaller than the folds are many."""
+    """Deal each stratum's cases round the folds. A stratum may have a single case."""
     order = np.arange(len(strata)) if rng is None else rng.permutation(len(strata))
     folds = np.empty(len(strata), dtype=np.intp)
     folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % n_folds

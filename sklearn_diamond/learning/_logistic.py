@@ -57,7 +57,7 @@ def _logits(scores: Array, n_classes: int) -> Array:
 def objective(
     flat: Array, X: Any, loss: Loss, weights: Array, C: float, n_classes: int, fit_intercept: bool
 ) -> tuple[float, Array]:
-    """Return the penalised mean loss and its gradient. The last row of ``flat`` is the intercept."""
+    """Return the penalised mean loss and its gradient. The intercept comes last in ``flat``."""
     parameters = flat.reshape(X.shape[1] + 1, -1)
     coef, total = parameters[:-1], weights.sum()
     log_proba = log_softmax(_logits(X @ coef + fit_intercept * parameters[-1], n_classes), axis=1)

@@ -48,8 +48,8 @@ def _check_matrix(y: Any, kind: str) -> Array:
         off = np.flatnonzero(np.abs(totals - 1) > 0.011)
         if len(off):
             raise ValueError(
-                f"Probabilities must sum to 1, but row {off[0]} of y sums to {totals[off[0], 0]:g}. "
-                "For possibilities or sets, use FuzzyLabelClassifier."
+                f"Probabilities must sum to 1, but row {off[0]} of y sums to "
+                f"{totals[off[0], 0]:g}. For possibilities or sets, use FuzzyLabelClassifier."
             )
         return matrix / totals
     if not totals.all():

@@ -18,10 +18,9 @@ from ._energy import check_energy_size, energy_test
 from ._goodness_of_fit import (
     Conformity,
     Options,
-    categorical_test,
     continuous_test,
+    discrete_test,
     holm,
-    ordinal_test,
 )
 from ._references import (
     Sample,
@@ -84,8 +83,9 @@ def univariate_conformity(
     -------
     DataFrame
         A row a feature: ``kind``, ``test``, ``statistic``, ``p_value``, ``effect_size``,
-        ``n_cases``, ``n_missing`` and Holm's ``p_adjusted``. The effect size is the largest gap in
-        probability: over sets of categories, or between the cumulative distributions.
+        ``n_cases``, ``effect_lower``, ``effect_upper``, ``n_missing`` and Holm's ``p_adjusted``.
+        The effect size is the largest gap in probability, over sets of categories or between the
+        cumulative distributions. Its 95% interval is conservative.
 
     Examples
     --------
@@ -106,7 +106,9 @@ def univariate_conformity(
             expected = Sample(expected)
         kind = kind_of(frame[name], expected, kinds.get(name))
         result = feature_test(frame[name], expected, kind, options)
-        rows[name] = {"kind": kind, **asdict(result), "n_missing": len(frame) - result.n_cases}
+        row = rows[name] = {"kind": kind, **asdict(result)}
+        row["effect_lower"], row["effect_upper"] = row.pop("effect_interval")
+        row["n_missing"] = len(frame) - result.n_cases
     table = pd.DataFrame(
         list(rows.values()), pd.Index(list(rows), name="feature", tupleize_cols=False)
     )
@@ -138,7 +140,7 @@ def feature_test(column: pd.Series, reference: Any, kind: str, options: Options)
         share_of = dict(zip(given, shares, strict=True))
         counts = count_categories(column, keys)
         expected = np.array([*(share_of.get(key, 0.0) for key in keys), 0.0])
-    return (ordinal_test if kind == "ordinal" else categorical_test)(counts, expected, options)
+    return discrete_test(counts, expected, options, ordered=kind == "ordinal")
 
 
 def _tabulate(distribution: Any, column: pd.Series) -> dict[float, float]:
@@ -217,7 +219,7 @@ def multivariate_conformity(
         codes = np.column_stack([_pooled_codes(pair, ordered=False) for pair in pairs])
         cells = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
         counts = np.bincount(cells[: len(frame)], minlength=cells.max() + 1)
-        return categorical_test(counts, np.bincount(cells) - counts, options)
+        return discrete_test(counts, np.bincount(cells) - counts, options)
     check_energy_size(len(frame) + len(pairs[0][1]), n_resamples)
     points = np.column_stack([_coordinates(p, kind) for p, kind in zip(pairs, found, strict=True)])
     return energy_test(points, len(frame), options)
@@ -243,7 +245,7 @@ def joint_share_test(frame: pd.DataFrame, table: Any, options: Options) -> Confo
         for row in rows
     ]
     counts = np.bincount(cells, totals, len(keys) + 1).astype(int)
-    return categorical_test(counts, np.append(shares, 0), options)
+    return discrete_test(counts, np.append(shares, 0), options)
 
 
 def _pooled_codes(pair: tuple[pd.Series, pd.Series], *, ordered: bool) -> Array:

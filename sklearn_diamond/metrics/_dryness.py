@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from .._compat import StrOptions
+from .._typing import Array
 from .._validation import checked
 from ..ratings import Ratings
 from ..ratings._checks import as_labelled
@@ -70,13 +71,25 @@ def dryness(
     >>> dryness(load_example(), ThreeWayReduction(0.4), per_case=True) * 31
     array([19.,  5.,  5.])
     """
+    values = dryness_by_case(R, reduction)[:, int(measure == "bits")]
+    unknown = np.isnan(values)
+    if unknown.all():
+        undefined("Dryness", "there is only one label, or no rating, so nothing can be lost")
+    elif per_case and unknown.any():
+        undefined(f"The dryness of {unknown.sum():,} cases", "they have no ratings")
+    if per_case:
+        return values
+    return np.nan if unknown.all() else float(values[~unknown].mean())
+
+
+def dryness_by_case(R: Any, reduction: BaseReduction) -> Array:
+    """Return each case's share of labelings and share of bits, NaN where there is none."""
     ratings = as_labelled(R, "Dryness", reduction.classes)
     fitted = _fit_on_counts(reduction, ratings)
     rated, n_classes = ratings._votes.sizes > 0, len(ratings.classes)
-    values = np.full(len(ratings), np.nan)
+    values = np.full((len(ratings), 2), np.nan)
     if n_classes < 2 or not rated.any():
-        undefined("Dryness", "there is only one label, or no rating, so nothing can be lost")
-        return values if per_case else np.nan
+        return values
     if ratings._votes.sizes.max() > MAX_RATINGS:
         raise NoDrynessError(
             f"Exact dryness is limited to {MAX_RATINGS:,} ratings a case. Use a sample of raters."
@@ -85,15 +98,12 @@ def dryness(
     keys, count = _counter(fitted, ratings._with_votes(patterns))
 
     @cache
-    def share(size: int, key: Any) -> float:
-        if measure == "bits":
-            return math.log(count(size, key)) / math.log(n_classes**size)
-        return (count(size, key) - 1) / (n_classes**size - 1)
+    def shares(size: int, key: Any) -> tuple[float, float]:
+        alike, possible = count(size, key), n_classes**size
+        return (alike - 1) / (possible - 1), math.log(alike) / math.log(possible)
 
-    values[rated] = np.array(list(map(share, patterns.sizes.tolist(), keys)))[pattern_of]
-    if per_case and not rated.all():
-        undefined(f"The dryness of {(~rated).sum():,} cases", "they have no ratings")
-    return values if per_case else float(values[rated].mean())
+    values[rated] = np.array(list(map(shares, patterns.sizes.tolist(), keys)))[pattern_of]
+    return values
 
 
 def dryness_or_nan(ratings: Ratings, reduction: BaseReduction, measure: str = "labelings") -> float:
@@ -133,7 +143,7 @@ def _counter(fitted: Any, patterns: Ratings) -> tuple[list[Any], Callable[[int, 
     if kind in (ProbabilisticReduction, PossibilisticReduction):
         counts = sparse_counts(patterns._votes)
         data, bounds = counts.data.tolist(), counts.indptr.tolist()
-        keys = [tuple(sorted(data[a:b])) for a, b in zip(bounds, bounds[1:], strict=False)]
+        keys = [tuple(sorted(data[a:b])) for a, b in pairwise(bounds)]
         return keys, lambda _, key: multinomial(key)
     if kind not in (ThreeWayReduction, CostThreeWayReduction):
         return _enumerated(fitted, patterns)

@@ -17,6 +17,9 @@ from ..ratings._votes import Votes, agreeing_pairs
 from ._agreement import as_pairable, undefined
 from ._vote_error import N_CLASSES, TIES, check_panel, majority_error, max_panel, vote_error
 
+# A chance of error that no number of cases could make matter.
+_NEGLIGIBLE = 1e-18
+
 
 @dataclass(frozen=True)
 class Fineness:
@@ -130,7 +133,9 @@ def estimate_fineness(
 
     def at_rate(rate: float) -> Fineness:
         panels = (binom.pmf(np.arange(size + 1), size, rate)[None] for size in sizes)
-        errors = np.concatenate([vote_error(panel, n_classes, ties) for panel in panels])
+        errors = np.concatenate(
+            [vote_error(panel, n_classes, ties, _NEGLIGIBLE) for panel in panels]
+        )
         return _summarise(errors, n_cases, rate)
 
     if error_rates is not None:
@@ -171,7 +176,7 @@ def _panel_errors(votes: Votes, rates: Array, size: int, ties: str) -> Array:
     chances[:, 0] = 1
     for rate in panels.T[:, :, None]:
         chances = chances * (1 - rate) + np.roll(chances, 1, axis=1) * rate
-    return vote_error(chances, votes.n_classes, ties)[panel_of.ravel()]
+    return vote_error(chances, votes.n_classes, ties, _NEGLIGIBLE)[panel_of.ravel()]
 
 
 @checked(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -27,6 +27,8 @@ class Conformity:
     effect_size : float
         How far they depart, from 0 to 1, whatever the number of cases.
     n_cases : int
+    effect_interval : (float, float) or None
+        A conservative 95% interval of the effect size, except for the energy and density tests.
     """
 
     test: str
@@ -34,6 +36,7 @@ class Conformity:
     p_value: float
     effect_size: float
     n_cases: int
+    effect_interval: tuple[float, float] | None = None
 
     @property
     def q(self) -> float:
@@ -107,10 +110,26 @@ def _exact_multinomial(counts: Array, shares: Array, options: Options) -> tuple[
     return "exact", min(float(np.exp(chances[rarer]).sum()), 1.0)
 
 
-def categorical_test(counts: Array, reference: Array, options: Options) -> Conformity:
+def _with_interval(
+    result: Conformity, n_reference: int | None, n_categories: int | None = None
+) -> Conformity:
+    effect, margin = result.effect_size, _effect_margin(result.n_cases, n_reference, n_categories)
+    return replace(result, effect_interval=(max(effect - margin, 0.0), min(effect + margin, 1.0)))
+
+
+def discrete_test(
+    counts: Array, reference: Array, options: Options, *, ordered: bool = False
+) -> Conformity:
     """Test counts against shares (floats) or another sample's counts (integers)."""
+    n_reference = None if reference.dtype.kind == "f" else int(reference.sum())
+    if ordered:
+        return _with_interval(_ordinal_test(counts, reference, options), n_reference)
     occurs = (counts > 0) | (reference > 0)
-    counts, reference = counts[occurs], reference[occurs]
+    result = _categorical_test(counts[occurs], reference[occurs], options)
+    return _with_interval(result, n_reference, int(occurs.sum()))
+
+
+def _categorical_test(counts: Array, reference: Array, options: Options) -> Conformity:
     n_cases, name = int(counts.sum()), {"chi2": "chi-squared", "g": "G"}[options.statistic]
     effect = float(np.abs(counts / n_cases - reference / reference.sum()).sum() / 2)
     two_samples = reference.dtype.kind != "f"
@@ -143,7 +162,7 @@ def categorical_test(counts: Array, reference: Array, options: Options) -> Confo
     return Conformity(name, statistic, p_value, effect, n_cases)
 
 
-def ordinal_test(counts: Array, reference: Array, options: Options) -> Conformity:
+def _ordinal_test(counts: Array, reference: Array, options: Options) -> Conformity:
     """Compare cumulative shares on the support itself, where the usual KS null does not hold."""
     n_cases, pooled = int(counts.sum()), counts + reference
 
@@ -164,7 +183,23 @@ def continuous_test(values: Array, reference: Array | Callable[[Array], Array]) 
     """Test numbers against a cumulative distribution function or another sample."""
     result = stats.kstest(values, reference)
     gap = float(result.statistic)
-    return Conformity("Kolmogorov-Smirnov", gap, float(result.pvalue), gap, len(values))
+    found = Conformity("Kolmogorov-Smirnov", gap, float(result.pvalue), gap, len(values))
+    return _with_interval(found, None if callable(reference) else len(reference))
+
+
+def _effect_margin(n_cases: int, n_reference: int | None, n_categories: int | None) -> float:
+    """Return a margin that covers the true effect size at least 95% of the time.
+
+    It adds up each sample's distance from its own population: by the Dvoretzky-Kiefer-Wolfowitz
+    inequality for cumulative distributions, and by McDiarmid's for categories.
+    """
+    sizes = np.array([n_cases] if n_reference is None else [n_cases, n_reference])
+    miss = 0.05 / len(sizes)
+    if n_categories is None or n_categories <= 2:
+        width = math.sqrt(math.log(2 / miss) / 2)
+    else:
+        width = math.sqrt(n_categories - 1) / 2 + math.sqrt(math.log(1 / miss) / 2)
+    return float(np.sum(width / np.sqrt(sizes)))
 
 
 def holm(p_values: Array) -> Array:

@@ -67,7 +67,7 @@ class Preimages:
         )
 
     def _led_by(self, n_votes: int, size: int, least: int, top: int) -> int:
-        """Count those where a set has ``least`` votes or more each, ``top`` at most, and the rest fewer."""
+        """Count those where a set's labels have ``least`` to ``top`` votes, the others fewer."""
         n_outside = self.n_classes - size
         fewest = max(top + (size - 1) * least, n_votes - n_outside * (least - 1))
         return sum(
@@ -115,7 +115,7 @@ class Preimages:
         return total
 
     def _ending_in(self, n_votes: int, size: int, inside: int, last: int, cost_ratio: float) -> int:
-        """Count the ways to fill a set whose weakest labels, of ``last`` votes, are worth taking."""
+        """Count the ways to fill a set whose weakest labels (``last`` votes) are worth taking."""
         total = 0
         for n_ahead in range(min(size - 1, inside - size * last) + 1):
             n_tied = size - n_ahead

@@ -37,6 +37,13 @@ def is_distribution(reference: Any) -> bool:
     return hasattr(reference, "rvs")
 
 
+def is_sample(reference: Any) -> bool:
+    """Whether this is a table of reference cases."""
+    return not (
+        isinstance(reference, Mapping) or is_share_table(reference) or is_distribution(reference)
+    )
+
+
 def by_feature(frame: pd.DataFrame, reference: Any) -> dict[Any, Any]:
     """Return the reference of each feature that has one."""
     if is_share_table(reference) or is_distribution(reference):

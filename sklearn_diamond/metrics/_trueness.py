@@ -63,7 +63,7 @@ class Trueness:
         )
 
 
-def _share_interval(top: Array, sizes: Array, method: str, confidence_level: float) -> Array:
+def share_interval(top: Array, sizes: Array, method: str, confidence_level: float) -> Array:
     z, share, m = stats.norm.ppf((1 + confidence_level) / 2), ratio(top, sizes), sizes.clip(1)
     centre, half = share, z * np.sqrt(share * (1 - share) / m)
     if method == "wilson":
@@ -107,7 +107,7 @@ def trueness_interval(R: Any, *, method: str = "wilson", confidence_level: float
     votes = as_labelled(R, "Trueness")._votes
     if (votes.sizes == 0).any():
         undefined(f"The trueness of {(votes.sizes == 0).sum():,} cases", "they have no ratings")
-    return _share_interval(top_counts(votes), votes.sizes, method, confidence_level)
+    return share_interval(top_counts(votes), votes.sizes, method, confidence_level)
 
 
 @checked(smoothing=NON_NEGATIVE)
@@ -199,8 +199,8 @@ def trueness(
     if measure == "majority":
         top = top_counts(votes)
         values = ratio(top, votes.sizes)
-        judged = _share_interval(top, votes.sizes, case_method, confidence_level)[:, 0]
-        unanimous = _share_interval(panels, panels, case_method, confidence_level)[:, 0]
+        judged = share_interval(top, votes.sizes, case_method, confidence_level)[:, 0]
+        unanimous = share_interval(panels, panels, case_method, confidence_level)[:, 0]
     else:
         values = judged = by_pairs
         unanimous = _from_disagreements(panels**2, panels, votes.n_classes, smoothing)

@@ -75,16 +75,23 @@ def chance_of_losing(n_right: int, n_wrong: int, n_rivals: int, ties: str) -> fl
     return min(float(total / poisson.pmf(n_wrong, n_wrong)), 1.0)
 
 
-def vote_error(n_wrong_chances: Array, n_classes: int, ties: str) -> Array:
-    """Turn distributions of the number of wrong votes, a row a panel, into the vote's error."""
-    n_raters = n_wrong_chances.shape[1] - 1
+def vote_error(n_wrong_chances: Array, n_classes: int, ties: str, tolerance: float = 0) -> Array:
+    """Turn distributions of the number of wrong votes, a row a panel, into the vote's error.
+
+    Terms that cannot change the sum, or are below ``tolerance``, are not computed.
+    """
+    n_raters, n_rivals = n_wrong_chances.shape[1] - 1, n_classes - 1
     wrong = np.arange(n_raters + 1)
-    error = n_wrong_chances @ (wrong > (n_raters - wrong) * (n_classes - 1))
-    contested = wrong[(2 * wrong >= n_raters) & (wrong <= (n_raters - wrong) * (n_classes - 1))]
-    for n_wrong in contested[np.argsort(-n_wrong_chances[:, contested].max(axis=0))].tolist():
-        chances = n_wrong_chances[:, n_wrong]
-        if (chances > 1e-17 * error).any():  # otherwise it cannot change the sum
-            error += chances * chance_of_losing(n_raters - n_wrong, n_wrong, n_classes - 1, ties)
+    error = n_wrong_chances @ (wrong > (n_raters - wrong) * n_rivals)
+    wrong = wrong[(2 * wrong >= n_raters) & (wrong <= (n_raters - wrong) * n_rivals)]
+    at_most = (
+        n_wrong_chances[:, wrong] * n_rivals * binom.sf(n_raters - wrong - 1, wrong, 1 / n_rivals)
+    )
+    for term in np.argsort(-at_most.max(axis=0)):
+        if (at_most[:, term] > 1e-17 * error + tolerance).any():
+            n_wrong = int(wrong[term])
+            lost = chance_of_losing(n_raters - n_wrong, n_wrong, n_rivals, ties)
+            error += n_wrong_chances[:, n_wrong] * lost
     return error.clip(0, 1)
 
 

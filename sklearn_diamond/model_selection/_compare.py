@@ -143,7 +143,7 @@ def _with_baseline(reductions: Any, inner: Any) -> tuple[dict[str, Any], int]:
         learner = final_step(inner)[1]
         reductions = [
             reduction
-            for reduction in paper_reductions()
+            for reduction in paper_reductions().values()
             if not isinstance(learner, TargetLearner)
             or reduction.target_kind in learner._accepted_kinds
         ]

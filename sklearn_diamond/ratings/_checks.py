@@ -57,17 +57,19 @@ def check_rows(X: Any, ratings: Ratings, name: str = "X") -> None:
     """Refuse features of another length; warn of the same case ids in another order."""
     if count_rows(X) != len(ratings):
         raise ValueError(
-            f"Found inconsistent numbers of samples: {name} has {count_rows(X):,} rows and the ratings "
-            f"have {len(ratings):,} cases. Rows are cases; for a long table, pass cases=X.index "
-            "to Ratings.from_long."
+            f"Found inconsistent numbers of samples: {name} has {count_rows(X):,} rows and the "
+            f"ratings have {len(ratings):,} cases. Rows are cases; for a long table, pass "
+            "cases=X.index to Ratings.from_long."
         )
     if ratings._has_case_ids and isinstance(X, pd.DataFrame | pd.Series):
         ids = ratings._cases
         if not X.index.equals(ids) and X.index.isin(ids).all() and ids.isin(X.index).all():
             warnings.warn(
-                f"The rows look misaligned: {name} and the ratings hold the same case ids in different "
-                "orders, and rows are matched by position. Use Ratings.from_long(table, "
-                "cases=X.index), or X.loc[ratings.cases].",
+                (
+                    f"The rows look misaligned: {name} and the ratings hold the same case ids in "
+                    "different orders, and rows are matched by position. Use "
+                    "Ratings.from_long(table, cases=X.index), or X.loc[ratings.cases]."
+                ),
                 MisalignedRowsWarning,
                 stacklevel=3,
             )

@@ -9,14 +9,18 @@ from ._majority import MajorityReduction
 from ._three_way import CostThreeWayReduction, ThreeWayReduction
 
 
-def paper_reductions() -> list[BaseReduction]:
-    return [
-        MajorityReduction(),
-        ProbabilisticReduction(),
-        PossibilisticReduction(),
-        ThreeWayReduction(),
-        CostThreeWayReduction(),
-    ]
+def paper_reductions() -> dict[str, BaseReduction]:
+    return {
+        "majority vote": MajorityReduction(),
+        "probabilistic": ProbabilisticReduction(),
+        "possibilistic": PossibilisticReduction(),
+        "three-way (0.2)": ThreeWayReduction(),
+        "three-way by cost": CostThreeWayReduction(),
+    }
+
+
+def named_or_default(reductions: Any) -> dict[str, BaseReduction]:
+    return paper_reductions() if reductions is None else by_name(reductions)
 
 
 def by_name(reductions: Any) -> dict[str, BaseReduction]:

@@ -16,6 +16,10 @@ from ._duplicates import DistinctRows
 from ._gower import MAX_GOWER_CASES, Gower
 
 
+class IdenticalRowsError(ValueError):
+    """The training cases are all the same, so there is no neighbourhood to compare with."""
+
+
 class LocalRepresentativeness(BaseRepresentativeness):
     """How well a case sits among its nearest training cases, from 0 (not at all) to 1.
 
@@ -93,7 +97,9 @@ class LocalRepresentativeness(BaseRepresentativeness):
         points, metric = X[self._rows.first], self.metric
         n_distinct = points.shape[0]
         if n_distinct < 2:
-            raise ValueError("Every training row is the same. Give at least two distinct cases.")
+            raise IdenticalRowsError(
+                "Every training row is the same. Give at least two distinct cases."
+            )
         n_neighbors = min(self.n_neighbors, n_distinct - 1)
         if metric == "gower":
             if n_distinct > MAX_GOWER_CASES:
@@ -137,7 +143,7 @@ class LocalRepresentativeness(BaseRepresentativeness):
         return erfc((factors - 1 - excess.mean()).round(12).clip(0) / (spread * np.sqrt(2)))
 
     def _nearest_totals(self, X: Any, per_case: Array, n_neighbors: int) -> Array:
-        """Sum columns of numbers over each case's nearest distinct training rows, copies included."""
+        """Sum columns over each case's nearest distinct training rows, copies included."""
         n_neighbors = min(n_neighbors, len(self._rows.first))
         query = self._query(self._validate(X, reset=False), n_neighbors)
         nearest = self.lof_.kneighbors(query, n_neighbors, return_distance=False)

@@ -193,8 +193,8 @@ def test_quadratic_paths_refuse():
 
 def test_the_gpl_package_is_not_imported_for_named_levels():
     code = (
-        "import sys; from sklearn_diamond.metrics import reliability;"
-        "reliability([[0, 1], [1, 1]] * 20, level='ordinal'); sys.exit('krippendorff' in sys.modules)"
+        "import sys; from sklearn_diamond.metrics import reliability;reliability([[0, 1], [1, "
+        "1]] * 20, level='ordinal'); sys.exit('krippendorff' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

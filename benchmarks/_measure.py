@@ -1,0 +1,25 @@
+"""Time and memory of one call."""
+
+import time
+import tracemalloc
+from collections.abc import Callable
+
+
+def best_time(job: Callable[[], object], budget: float = 3.0) -> tuple[float, object]:
+    """Return the least wall time of up to seven runs within the budget, and the job's result."""
+    times: list[float] = []
+    while len(times) < 7 and sum(times) < budget:
+        start = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def peak_memory(job: Callable[[], object]) -> float:
+    """Return the most megabytes that Python and NumPy hold for the job, in a run of its own."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()

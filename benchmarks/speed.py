@@ -1,0 +1,162 @@
+"""Time each job beside its peer, from the raw input with validation included.
+
+    python benchmarks/speed.py [--scale 0.1] [--only alpha]
+
+"read" is one pass over the input, the floor for any method. It fails if the answers disagree.
+"""
+
+import argparse
+import sys
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+
+import krippendorff
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from benchmarks._measure import best_time, peak_memory
+from sklearn_diamond import DawidSkeneReduction, DiamondClassifier, MajorityReduction, Ratings
+from sklearn_diamond.datasets import simulate_ratings
+from sklearn_diamond.metrics import krippendorff_alpha, reliability
+
+
+def crowd(n_cases, n_classes, **options):
+    truth = np.random.default_rng(0).integers(n_classes, size=int(n_cases))
+    return simulate_ratings(truth, **{"error_rates": 0.4, "random_state": 0} | options)
+
+
+def matrix(n_cases, n_raters, n_classes):
+    return np.ascontiguousarray(crowd(n_cases, n_classes, n_raters=n_raters).to_wide(), np.int64)
+
+
+def tasks(ratings):
+    """A long frame in random order, which is the harder one to group."""
+    long = ratings.to_long().sample(frac=1, random_state=0, ignore_index=True)
+    return long.rename(columns={"case": "task", "rater": "worker"})
+
+
+def from_tasks(frame):
+    return Ratings.from_long(frame, case="task", rater="worker")
+
+
+def wide_vote(scale):
+    R = matrix(1e6 * scale, 10, 10)
+    ours = lambda: MajorityReduction().fit_transform(R)  # noqa: E731
+    return R, ours, lambda: stats.mode(R, axis=1).mode, np.array_equal
+
+
+def long_vote(scale):
+    from crowdkit.aggregation import MajorityVote
+
+    frame = tasks(crowd(1e6 * scale, 10, n_raters=10))
+
+    def agree(ours, theirs):  # the two libraries may settle ties differently
+        ratings = from_tasks(frame)
+        counts, rows = ratings.to_counts(), np.arange(len(ratings))
+        return np.array_equal(counts[rows, ours], counts[rows, theirs[ratings.cases]])
+
+    ours = lambda: MajorityReduction().fit_transform(from_tasks(frame))  # noqa: E731
+    return frame, ours, lambda: MajorityVote().fit_predict(frame), agree
+
+
+def their_alpha(R):
+    return krippendorff.alpha(R.T, level_of_measurement="nominal")
+
+
+def alpha(scale):
+    R = matrix(1e6 * scale, 10, 10)
+    return R, lambda: krippendorff_alpha(R), lambda: their_alpha(R), np.isclose
+
+
+def bootstrap(scale):
+    R = matrix(1e4 * scale, 5, 3)
+
+    def theirs():
+        rng = np.random.default_rng(0)
+        alphas = [their_alpha(R[rng.integers(len(R), size=len(R))]) for _ in range(2000)]
+        return np.quantile(alphas, [0.025, 0.975])
+
+    def agree(ours, theirs):
+        return np.allclose(ours, theirs, rtol=0, atol=0.1 * np.ptp(theirs))
+
+    return R, lambda: reliability(R, random_state=0).interval, theirs, agree
+
+
+def dawid_skene(scale):
+    from crowdkit.aggregation import DawidSkene
+
+    rates = np.random.default_rng(0).uniform(0.1, 0.6, max(int(500 * scale), 5))
+    frame = tasks(crowd(1e5 * scale, 10, error_rates=rates, ratings_per_case=5))
+
+    def ours():
+        ratings = from_tasks(frame)
+        return pd.Series(DawidSkeneReduction(20, tol=0).fit_predict(ratings), ratings.cases)
+
+    def agree(ours, theirs):  # ours shrinks the confusion matrices, so close calls can differ
+        return np.mean(ours == theirs[ours.index]) > 0.97
+
+    return frame, ours, lambda: DawidSkene(20, tol=-np.inf).fit_predict(frame), agree
+
+
+def classifier(scale):
+    X, y = make_classification(int(2e5 * scale), 50, n_informative=20, n_classes=10, random_state=0)
+    R = simulate_ratings(y, n_raters=10, random_state=0).to_wide().to_numpy()
+    labels, inner = stats.mode(R, axis=1).mode, LogisticRegression()
+
+    def agree(ours, theirs):
+        return np.array_equal(ours.predict(X), theirs.predict(X))
+
+    ours = lambda: DiamondClassifier(inner, MajorityReduction()).fit(X, R)  # noqa: E731
+    return X, ours, lambda: LogisticRegression().fit(X, labels), agree
+
+
+JOBS = {
+    "vote": (wide_vote, "scipy"),
+    "long-vote": (long_vote, "crowdkit"),
+    "alpha": (alpha, "krippendorff"),
+    "bootstrap": (bootstrap, "krippendorff"),
+    "dawid-skene": (dawid_skene, "crowdkit"),
+    "classifier": (classifier, "sklearn"),
+}
+
+
+def read_once(data):
+    columns = [data] if isinstance(data, np.ndarray) else [data[name].to_numpy() for name in data]
+    return [column.max() for column in columns]
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the number of cases")
+    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
+    options = parser.parse_args(arguments)
+    print("job          peer            read ms   ours ms   peer ms     ratio  ours MB  peer MB")
+    for name in options.only:
+        make, peer = JOBS[name]
+        if find_spec(peer) is None:
+            print(f"{name:12} {peer:13} absent: install the bench extra")
+            continue
+        data, ours, theirs, agree = make(options.scale)
+        with warnings.catch_warnings(action="ignore"):
+            floor, _ = best_time(lambda data=data: read_once(data))
+            (our_time, our_answer), (their_time, their_answer) = (
+                best_time(ours),
+                best_time(theirs, 12),
+            )
+            if not agree(our_answer, their_answer):
+                raise SystemExit(f"The answers to {name} disagree.")
+            memory = f"{peak_memory(ours):8.1f} {peak_memory(theirs):8.1f}"
+        times = " ".join(f"{1000 * seconds:9.2f}" for seconds in (floor, our_time, their_time))
+        print(f"{name:12} {peer:13} {times} {their_time / our_time:9.2f} {memory}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

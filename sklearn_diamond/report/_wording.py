@@ -1,0 +1,49 @@
+"""Numbers as a reader should see them."""
+
+from typing import Any
+
+import numpy as np
+
+MISSING = "n/a"
+
+
+def is_known(value: Any) -> bool:
+    return value is not None and not (isinstance(value, float) and np.isnan(value))
+
+
+def number(value: Any, digits: int = 2) -> str:
+    return f"{value:z.{digits}f}" if is_known(value) else MISSING
+
+
+def amount(value: float) -> str:
+    """Three significant digits, in the ratings' own unit."""
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
+
+
+def percent(share: float) -> str:
+    """Never round to 0% or 100% what is not."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def span(interval: Any, show: Any = number) -> str:
+    if interval is None or not all(map(is_known, interval)):
+        return MISSING
+    return f"{show(interval[0])} to {show(interval[1])}"
+
+
+def p_value(value: float) -> str:
+    return "below 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def digits_to_tell(values: Any, level: float) -> int:
+    """Return enough decimals that no value looks equal to the level that it is judged by."""
+    close = [value for value in values if is_known(value) and value != level]
+    return next((d for d in (2, 3, 4) if all(round(v, d) != round(level, d) for v in close)), 5)

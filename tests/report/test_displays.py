@@ -1,0 +1,57 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from sklearn_diamond import MajorityReduction, ProbabilisticReduction, report
+from sklearn_diamond.datasets import load_example
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def test_reliability(task):
+    _, ax = plt.subplots()
+    display = report.ReliabilityDisplay.from_ratings(
+        task[2], required=0.667, n_resamples=300, ax=ax
+    )
+    assert display.ax_ is ax
+    assert sum(bar.get_height() for bar in display.bars_) == 300
+    assert display.required_line_.get_xdata()[0] == 0.667
+
+
+def test_rater_agreement():
+    image = report.RaterAgreementDisplay.from_ratings(load_example()).image_.get_array()
+    assert_allclose(image[0, 1:], [0, 2 / 3, 1 / 3, 2 / 3])
+
+
+def test_trueness():
+    paired, lone = report.TruenessDisplay.from_ratings([[0, 1], [1, 1], [1], []]).bars_
+    assert np.flatnonzero(paired.datavalues).tolist() == [10, 20]
+    assert lone.datavalues.sum() == lone.datavalues[20] == 1
+
+
+def test_raters_needed_as_on_the_slides():
+    display = report.RatersNeededDisplay.from_error_rates()
+    at = [1, 3, 7, 11, 15]
+    assert np.take(display.exact_line_.get_ydata(), at).tolist() == [9, 15, 33, 85, 359]
+    assert np.take(display.bound_line_.get_ydata(), at).tolist() == [24, 31, 54, 121, 483]
+
+
+def test_dryness():
+    bars = report.DrynessDisplay.from_ratings(load_example()).bars_
+    assert_allclose(bars.datavalues * 93, [45, 17, 17, 29, 29])
+
+
+def test_comparison(task):
+    X, _, ratings = task
+    reductions = {r"$\bad$": ProbabilisticReduction(), "vote": MajorityReduction("random")}
+    display = report.ComparisonDisplay.from_estimator(None, X, ratings, reductions, cv=2)
+    display.figure_.canvas.draw()
+    assert [label.get_text() for label in display.ax_.get_yticklabels()] == list(reductions)
+    assert_allclose(
+        display.errorbar_[0].get_xdata().astype(float), display.comparison["difference"]
+    )
