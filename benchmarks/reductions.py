@@ -40,6 +40,7 @@ from sklearn_diamond.datasets import simulate_ratings
 from sklearn_diamond.metrics import estimate_fineness
 
 GOLD = "gold labels"
+SETTINGS = [(size, error) for size in (2, 3, 7) for error in (0.15, 0.35, 0.55)]
 
 
 def accuracy(data: DataSet, base: str, method: str, seed: int) -> tuple[float, list[str]]:
@@ -95,10 +96,9 @@ def simulated_set(size: int, error: float, seed: int) -> DataSet:
 
 
 def simulate(options) -> None:
-    settings = [(size, error) for size in (2, 3, 7) for error in (0.15, 0.35, 0.55)]
     jobs = [
         (simulated_set(*setting, seed), "logistic", method, seed)
-        for setting in settings
+        for setting in SETTINGS
         for seed in range(options.seeds)
         for method in (*OURS, GOLD)
     ]
@@ -107,8 +107,8 @@ def simulate(options) -> None:
     if options.plots:
         from benchmarks._charts import plot_simulation
 
-        columns = pd.MultiIndex.from_tuples(settings, names=["ratings", "error"])
-        means = table.iloc[:, : len(settings)].set_axis(columns, axis=1)
+        columns = pd.MultiIndex.from_tuples(SETTINGS, names=["ratings", "error"])
+        means = table.iloc[:, : len(SETTINGS)].set_axis(columns, axis=1)
         plot_simulation(means, options.plots / "simulation.png")
 
 

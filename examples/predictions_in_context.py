@@ -13,6 +13,6 @@ model = InputAwareClassifier(classifier).fit(lidc.data, lidc.ratings)
 
 typical = lidc.data.median()
 slip = typical.copy()
-slip["diameter_mm"] *= 10  # a misplaced decimal point
-table = model.explain(pd.DataFrame({"typical nodule": typical, "diameter x 10": slip}).T)
+slip["perimeter_mm"] *= 10  # a misplaced decimal point
+table = model.explain(pd.DataFrame({"typical nodule": typical, "perimeter x 10": slip}).T)
 print(table.round(3).to_string())

@@ -50,7 +50,7 @@ class Ensemble:
     def _columns(self, member: Any) -> Array:
         return positions(member.classes_.tolist(), self.labels.tolist())
 
-    def _mean(self, read: Any, X: Any) -> Array:
+    def _mean(self, read: Any, X: Any) -> Any:
         return sum(read(member, X) for member in self.members) / len(self.members)
 
     def _widen(self, member: Any, scores: Array, fill: Any) -> Array:

@@ -37,14 +37,16 @@ class StratifiedRaterKFold(BaseCrossValidator):
 
     __metadata_request__split: ClassVar[dict[str, bool]] = {"groups": True}
 
-    def __init__(self, n_splits: int = 5, *, shuffle: bool = True, random_state: Seed = None):
-        if not isinstance(n_splits, Integral) or n_splits < 2:
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = True, random_state: Seed = None
+    ) -> None:
+        if not isinstance(n_splits, int | np.integer) or n_splits < 2:
             raise ValueError(f"n_splits must be an integer of 2 or more; got {n_splits!r}.")
         if not shuffle and random_state is not None:
             raise ValueError("random_state has no effect without shuffle=True.")
-        self.n_splits = n_splits
-        self.shuffle = shuffle
-        self.random_state = random_state
+        self.n_splits: int = n_splits
+        self.shuffle: bool = shuffle
+        self.random_state: Seed = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """Return the number of folds."""

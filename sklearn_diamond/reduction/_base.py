@@ -128,7 +128,8 @@ class BaseReduction(TransformerMixin, BaseEstimator):
         self.classes_ = ratings.classes
         self._raters = ratings._raters
         for stale in ("n_features_in_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            if hasattr(self, stale):
+                delattr(self, stale)
         if self._raters is not None:
             self.n_features_in_ = len(self._raters)
             if self._raters.inferred_type == "string":

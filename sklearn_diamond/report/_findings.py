@@ -60,12 +60,13 @@ def of_ratings(ratings: Ratings, settings: Settings) -> tuple[Findings, Ratings]
     numeric = settings.level in ("interval", "ratio")
     measurements = ratings.is_continuous or (numeric and len(ratings.classes) > MAX_GRADES)
     common = np.argsort(-totals, kind="stable")[:50]
-    data = {
+    who = ratings._votes.raters
+    data: Findings = {
         "n_cases": len(ratings),
         "n_rated": len(rated),
         "n_rated_once": int(np.sum(sizes == 1)),
         "n_sampled": len(rows) if len(rows) < len(rated) else None,
-        "n_raters": None if ratings._raters is None else len(np.unique(ratings._votes.raters)),
+        "n_raters": None if who is None else np.count_nonzero(np.bincount(who)),
         "n_ratings": int(sizes.sum()),
         "ratings_per_case": {
             "min": sizes[rated].min(),
@@ -88,7 +89,7 @@ def of_ratings(ratings: Ratings, settings: Settings) -> tuple[Findings, Ratings]
     def part(conditions: list[tuple[Any, str]], compute: Callable[[], Findings]) -> Findings:
         return next(({"needs": need} for holds, need in conditions if not holds), None) or compute()
 
-    found = {"data": data}
+    found: Findings = {"data": data}
     found["reliability"] = part(
         voted[1:], lambda: _reliability(sample, settings, groups, measurements)
     )

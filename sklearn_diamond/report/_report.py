@@ -17,7 +17,7 @@ from ..metrics._references import is_sample
 from ..ratings._checks import as_ratings, check_rows, per_case
 from ..reduction._catalogue import named_or_default
 from . import _feature_sections, _findings, _html, _rating_sections, _text
-from ._document import Section
+from ._document import Block, Section
 from ._summary import summary
 
 _SECTIONS = {
@@ -148,7 +148,7 @@ class QualityReport:
         sections = []
         for key, (title, question, write) in _SECTIONS.items():
             part = self._found[key]
-            blocks = (
+            blocks: list[Block] = (
                 [f"This needs {part['needs']}."]
                 if "needs" in part
                 else write(self._found, self._sample)
