@@ -16,6 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
@@ -178,10 +179,14 @@ def growth(only):
 
 
 def large():
-    """Run with the process's data segment capped at 2 GB. Linux only."""
+    """Run with the process's memory capped at 2 GB. Linux only."""
     import resource
 
-    resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9,) * 2)
+    # Arrow reserves a gigabyte of addresses that it never touches, and the cap counts those.
+    pd.Index(["start Arrow"]).str.lower()
+    _, resident, *_, reserved, _ = map(int, Path("/proc/self/statm").read_text().split())
+    cap = 2 * 10**9 + max(reserved - resident, 0) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     rng = np.random.default_rng(0)
     y = rng.integers(10, size=1_000_000)
     long = simulate_ratings(y, n_raters=10_000, ratings_per_case=5, random_state=0).to_long()

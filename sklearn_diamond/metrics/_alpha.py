@@ -12,7 +12,7 @@ from .._typing import Array
 from .._validation import check_dense_size, checked
 from ..ratings import Ratings
 from ..ratings._checks import check_order, class_values
-from ..ratings._votes import class_totals, distinct_cases, sparse_counts, squared_counts
+from ..ratings._votes import distinct_cases, sparse_counts, totals_and_squares
 from ._agreement import (
     ONE_LABEL,
     Statistic,
@@ -63,9 +63,14 @@ def alpha_from_sums(observed: Any, expected: Any, n_values: Any, defined: Any = 
 def _nominal_alpha(ratings: Ratings) -> float:
     """Straight from the counts: for one value, finding distinct patterns would cost more."""
     votes = ratings._votes
-    lone = votes.codes[votes.indptr[:-1][votes.sizes == 1]]
-    totals = (class_totals(votes) - np.bincount(lone, minlength=votes.n_classes)).astype(float)
-    observed = np.sum((votes.sizes**2 - squared_counts(votes)) / (votes.sizes - 1).clip(1))
+    totals, squares = totals_and_squares(votes)
+    sizes = votes.sizes
+    if sizes.min() == sizes.max():
+        observed = (sizes @ sizes - squares.sum()) / (sizes[0] - 1)
+    else:
+        totals -= np.bincount(votes.codes[votes.indptr[:-1][sizes == 1]], minlength=len(totals))
+        observed = np.sum((sizes**2 - squares) / (sizes - 1).clip(1))
+    totals = totals.astype(float)
     return float(alpha_from_sums(observed, totals.sum() ** 2 - totals @ totals, totals.sum()))
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import gen_batches
 
 from .._typing import Array
 from .._validation import listed
@@ -19,6 +20,19 @@ def _keys(ids: pd.Index) -> pd.Index:
     return ids.astype(str).str.strip().str.lower()
 
 
+def _factorize_small(numbers: Array) -> tuple[Array, pd.Index]:
+    """Look the ids up in a plain table, which misses the cache far less than hashing does."""
+    table = np.full(int(numbers.max()) + 1, -1, dtype=np.int32)
+    codes, found, n_found = np.empty(len(numbers), dtype=np.int32), [], 0
+    for rows in gen_batches(len(numbers), 2**15):
+        block = numbers[rows].astype(np.intp, copy=False)
+        found.append(pd.unique(block[table.take(block) < 0]))
+        table[found[-1]] = np.arange(n_found, n_found + len(found[-1]))
+        n_found += len(found[-1])
+        codes[rows] = table.take(block)
+    return codes, pd.Index(np.concatenate(found))
+
+
 def factorize_ids(column: pd.Series) -> tuple[Array, pd.Index]:
     """Number the ids as typed, in order of first appearance; a missing one is -1."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
@@ -27,6 +41,8 @@ def factorize_ids(column: pd.Series) -> tuple[Array, pd.Index]:
             starts = np.flatnonzero(np.append(True, numbers[1:] != numbers[:-1]))
             sizes = np.diff(starts, append=len(numbers))
             return np.repeat(np.arange(len(starts)), sizes), pd.Index(numbers[starts])
+        if len(numbers) and 0 <= numbers.min() <= numbers.max() < min(2 * len(numbers), 2**31):
+            return _factorize_small(numbers)
     codes, distinct = pd.factorize(column)
     ids = pd.Index(np.asarray(distinct) if isinstance(distinct, pd.CategoricalIndex) else distinct)
     if ids.dtype.kind == "f" and (ids == np.trunc(ids)).all() and np.isfinite(ids).all():

@@ -16,7 +16,7 @@ from ._votes import code_dtype
 
 # What NumPy and pandas print for a missing value when they turn a column into text.
 _PRINTED_MISSING = {"nan", "NaN", "<NA>"}
-_LIKELY_MISSING = {"na", "n/a", "#n/a", "n.a.", "nan", "null", "?", "--", "."}
+_LIKELY_MISSING = {"na", "n/a", "#n/a", "n.a", "nan", "null", "?", "--", "."}
 _NUMERIC = {"integer", "floating", "mixed-integer-float"}
 _BLOCK = 2**16
 
@@ -55,7 +55,8 @@ def _narrowed(numbers: Array) -> Array | None:
     narrow = np.empty(len(numbers), dtype=np.int8)
     for start in range(0, len(numbers), _BLOCK):
         block, out = numbers[start : start + _BLOCK], narrow[start : start + _BLOCK]
-        if np.fmin.reduce(block) < -63 or np.fmax.reduce(block) > 63:
+        small = block.dtype.kind != "f" and 0 <= np.bitwise_or.reduce(block) <= 63
+        if not small and (np.fmin.reduce(block) < -63 or np.fmax.reduce(block) > 63):
             return None
         if block.dtype.kind == "f":
             block = np.fmax(block, -128)
@@ -66,15 +67,18 @@ def _narrowed(numbers: Array) -> Array | None:
 
 
 def _factorize_bytes(narrow: Array, dtype: np.dtype) -> Cells:
-    span = np.arange(max(int(narrow.min()), -63), int(narrow.max()) + 1)
+    lowest = least = int(narrow.min())
+    if lowest == -128:  # less one, a gap wraps round to the top
+        least = int((narrow - np.int8(1)).min()) + 1
+    span = np.arange(least, int(narrow.max()) + 1)
     seen = np.zeros(256, dtype=bool)
     for start in range(0, len(narrow), _BLOCK):
         seen[narrow[start : start + _BLOCK].view(np.uint8)] = True
-        if seen[span].all():
-            if len(span) and not seen[-128]:
-                narrow -= np.int8(span[0])
-                return Cells(narrow, span.astype(dtype))
-            break
+        if len(span) and seen[span].all():
+            if lowest == -128:
+                np.maximum(narrow, np.int8(span[0] - 1), out=narrow)
+            narrow -= np.int8(span[0])
+            return Cells(narrow, span.astype(dtype))
     values = span[seen[span]]
     table = np.full(256, -1, dtype=np.int8)
     table[values] = np.arange(len(values))
@@ -153,7 +157,13 @@ def _merge_spellings(values: Array, counts: Array) -> Array:
     groups: dict[Any, Counter[Any]] = defaultdict(Counter)
     for key, value, count in zip(keys, values, counts, strict=True):
         groups[key][value] += count
-    suspects = [next(iter(groups[key])) for key in groups if key in _LIKELY_MISSING]
+    words = [key for key in groups if isinstance(key, str)]
+    among_numerals = len(groups) - len(words) >= 2
+    suspects = [
+        next(iter(groups[word]))
+        for word in words
+        if word in _LIKELY_MISSING or (among_numerals and not any(map(str.isdigit, word)))
+    ]
     if suspects:
         warnings.warn(
             f"{listed(suspects)} is counted as a label. If it marks a missing rating, pass it as "

@@ -22,8 +22,26 @@ _CASE = re.compile(
 _ESCAPE = "If these are real ratings, declare their labels with classes."
 
 
+def without_filler(frame: pd.DataFrame | None) -> pd.DataFrame | None:
+    """Leave out the nameless, empty columns that pandas makes of a trailing separator."""
+    if frame is None:
+        return None
+    filler = [
+        str(name).startswith("Unnamed: ") and frame.iloc[:, position].isna().all()
+        for position, name in enumerate(frame.columns)
+    ]
+    return frame.loc[:, np.logical_not(filler)] if any(filler) else frame
+
+
 def check_column_names(frame: pd.DataFrame) -> None:
-    """Refuse a long table, and a column that is named like an id."""
+    """Refuse unsplit lines, a long table, and a column that is named like an id."""
+    if frame.shape[1] < 2:
+        header = frame.columns[0] if frame.shape[1] else frame.index.name
+        if isinstance(header, str) and re.search(r"[;\t]", header):
+            raise ValueError(
+                f"The table's only column is {header!r}, which looks like several. Read the file "
+                "with its own separator (sep in read_csv), or rename the column."
+            )
     names = [str(name).strip().casefold() for name in frame.columns]
     if any(map(_RATER.fullmatch, names)) and any(map(_LABEL.fullmatch, names)):
         raise ValueError(
@@ -65,7 +83,7 @@ def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> N
             values = cells.values[own]
             if _are_ids(values):
                 raise _id_column_error(name, _ESCAPE)
-        elif text and len(column) >= 10 and len(own) > 1 and len(column) < totals.sum():
+        elif text and 5 <= len(column) < totals.sum():
             others = cells.values[np.setdiff1d(np.arange(len(totals)), own[private])]
             if private.all() and (positions(cells.values[own], others) < 0).all():
                 warnings.warn(

@@ -239,7 +239,7 @@ class Ratings:
     def _first_repeat(self) -> str | None:
         """Describe one (case, rater) pair that has several ratings, if there is any."""
         votes = self._votes
-        if self._raters is None or votes.raters is None:
+        if self._raters is None or votes.raters is None or votes.one_each:
             return None
         unsorted = np.append(False, votes.raters[1:] <= votes.raters[:-1])
         unsorted[votes.indptr[:-1][votes.sizes > 0]] = False

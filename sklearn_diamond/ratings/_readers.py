@@ -13,7 +13,7 @@ from .._validation import MAX_DENSE_CELLS, listed
 from ..exceptions import RatingsWarning
 from ._ids import as_unique_index, factorize_ids, find_ids, merge_ids
 from ._labels import Cells, Scale, encode, factorize
-from ._layout import check_column_names, check_contents, check_lost_header
+from ._layout import check_column_names, check_contents, check_lost_header, without_filler
 from ._spelling import positions, trimmed
 from ._tables import as_frame, as_matrix, categorical_order, check_confidence, table_cells
 from ._votes import Votes, class_totals, code_dtype, offsets
@@ -43,7 +43,9 @@ def _case_ids(frame: pd.DataFrame | None) -> pd.Index | None:
 
 
 def read_wide(wide: Any, classes: Any, missing_values: Any, confidence: Any) -> Parsed:
-    frame = as_frame(wide)
+    frame = without_filler(as_frame(wide))
+    if frame is not None:
+        check_column_names(frame)
     table = as_matrix(wide) if frame is None else frame
     n_cases, n_raters = table.shape
     if not n_cases or not n_raters:
@@ -53,7 +55,6 @@ def read_wide(wide: Any, classes: Any, missing_values: Any, confidence: Any) -> 
         )
     raters = pd.RangeIndex(n_raters)
     if frame is not None:
-        check_column_names(frame)
         raters = as_unique_index(frame.columns.map(trimmed), "rater")
         if classes is None:
             classes = categorical_order(frame, missing_values)
@@ -64,7 +65,9 @@ def read_wide(wide: Any, classes: Any, missing_values: Any, confidence: Any) -> 
     if frame is not None:
         check_lost_header(raters, scale.classes)
 
-    rater_codes = np.tile(np.arange(n_raters, dtype=code_dtype(n_raters)), n_cases)
+    rater_codes = np.arange(n_raters, dtype=code_dtype(n_raters))
+    run = min(n_cases, 64)  # NumPy is slow to tile a few bytes
+    rater_codes = np.tile(np.tile(rater_codes, run), n_cases // run + 1)[: codes.size]
     present: Any = slice(None)
     if codes.min() >= 0:
         indptr = np.arange(0, codes.size + 1, n_raters)
@@ -73,13 +76,15 @@ def read_wide(wide: Any, classes: Any, missing_values: Any, confidence: Any) -> 
         indptr = offsets(np.count_nonzero(present.reshape(table.shape), axis=1))
     if confidence is not None:
         confidence = check_confidence(_aligned(confidence, frame, table.shape).ravel()[present])
-    votes = Votes(indptr, codes[present], len(scale.classes), rater_codes[present], confidence)
+    votes = Votes(
+        indptr, codes[present], len(scale.classes), rater_codes[present], confidence, one_each=True
+    )
     return Parsed(votes, scale, raters, _case_ids(frame))
 
 
 def _aligned(confidence: Any, frame: pd.DataFrame | None, shape: tuple[int, ...]) -> Array:
     """Return confidence in the layout of the ratings, by name where both use the same names."""
-    table = as_frame(confidence)
+    table = without_filler(as_frame(confidence))
     if table is not None and frame is not None and table.shape == shape:
         if set(table.columns) == set(frame.columns):
             table = table[frame.columns]
@@ -152,7 +157,7 @@ def read_long(
         case_codes = case_codes[rows]
     if (case_codes[1:] < case_codes[:-1]).any():
         # Converting to CSR is a counting sort: linear in the rows, and stable.
-        entries = np.arange(len(case_codes))
+        entries = np.arange(len(case_codes), dtype=code_dtype(len(case_codes)))
         by_case = csr_array(
             (np.ones(len(entries), dtype=bool), (case_codes, entries)),
             shape=(len(case_ids), len(entries)),
@@ -199,7 +204,7 @@ def _select_cases(
 
 
 def read_counts(counts: Any, classes: Any) -> Parsed:
-    frame = as_frame(counts)
+    frame = without_filler(as_frame(counts))
     if frame is not None:
         check_column_names(frame)
         counts = frame.fillna(0).to_numpy()

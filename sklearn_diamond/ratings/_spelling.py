@@ -13,6 +13,7 @@ from .._typing import Array
 
 _INTEGER = re.compile(r"[+-]?\d{1,18}")
 _DECIMAL = re.compile(r"[+-]?(\d{1,15}\.\d*|\.\d+)(e[+-]?\d{1,2})?")
+_FULL_STOP = re.compile(r"(?<=[^\W\d])\.$")
 _BOOLEANS = {"true": True, "false": False}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 
@@ -25,10 +26,10 @@ def trimmed(value: Any) -> Any:
 
 
 def meaning(value: Any) -> Hashable:
-    """Return a key that is equal for spellings of one label: ``" YES"``, ``"yes"``; ``"1"``, 1."""
+    """Return a key that is equal for spellings of one label: ``" YES."``, ``"yes"``; ``"1"``, 1."""
     value = trimmed(value)
     if isinstance(value, str):
-        text = unicodedata.normalize("NFC", value).casefold()
+        text = _FULL_STOP.sub("", unicodedata.normalize("NFKC", value).casefold())
         if _INTEGER.fullmatch(text):
             return int(text)
         return float(text) if _DECIMAL.fullmatch(text) else _BOOLEANS.get(text, text)

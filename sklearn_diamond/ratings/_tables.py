@@ -71,9 +71,12 @@ def as_matrix(table: Any) -> Array:
 def table_cells(table: pd.DataFrame | Array) -> Cells:
     """Factorize a table's cells, row by row."""
     if not isinstance(table, pd.DataFrame):
-        return factorize(table.ravel())
+        if not np.isfortran(table):
+            return factorize(table.ravel())
+        by_column = factorize(table.T.ravel())  # the codes are cheaper to transpose than the cells
+        return Cells(by_column.codes.reshape(table.T.shape).T.ravel(), by_column.values)
     if all(isinstance(dtype, np.dtype) and dtype.kind in "if" for dtype in table.dtypes):
-        return factorize(table.to_numpy().ravel())
+        return table_cells(table.to_numpy())
     columns = [factorize(column) for _, column in table.items()]  # fast on Arrow and categories
     pooled = factorize(np.concatenate([column.values.astype(object) for column in columns]))
     codes = np.empty(table.shape, dtype=code_dtype(len(pooled.values)))

@@ -46,6 +46,7 @@ class Votes:
     n_classes: int
     raters: Array | None = None
     confidence: Array | None = None
+    one_each: bool = False  # it is known that no rater rates a case twice
 
     @property
     def n_cases(self) -> int:
@@ -78,6 +79,7 @@ class Votes:
             self.n_classes,
             None if self.raters is None else self.raters[entries],
             None if self.confidence is None else self.confidence[entries],
+            self.one_each,
         )
 
 
@@ -149,16 +151,21 @@ def top_counts(votes: Votes) -> Array:
     return top
 
 
-def squared_counts(votes: Votes) -> Array:
-    """Return each case's sum of squared vote counts."""
+def totals_and_squares(votes: Votes) -> tuple[Array, Array]:
+    """Return each class's number of ratings and each case's sum of squared counts, in one pass."""
     if _mostly_empty(votes):
         counts = sparse_counts(votes)
-        return reduce_runs(np.add, counts.data**2, counts.indptr)
-    total = np.empty(votes.n_cases, dtype=np.int64)
+        return class_totals(votes), reduce_runs(np.add, counts.data**2, counts.indptr)
+    totals, squares = np.zeros(votes.n_classes, np.int64), np.empty(votes.n_cases, np.int64)
     for rows, block in count_blocks(votes):
+        totals += block.sum(axis=0, dtype=np.promote_types(block.dtype, np.uint32))
         wide = np.promote_types(block.dtype, np.uint16)
-        total[rows] = np.square(block, dtype=wide).sum(axis=1, dtype=wide)
-    return total
+        squares[rows] = np.square(block, dtype=wide).sum(axis=1, dtype=wide)
+    return totals, squares
+
+
+def squared_counts(votes: Votes) -> Array:
+    return totals_and_squares(votes)[1]
 
 
 def agreeing_pairs(votes: Votes) -> tuple[Array, Array]:

@@ -58,10 +58,15 @@ def log_evidence(said: csr_array, confusion: Array) -> Array:
 
 def normalise(log_scores: Array) -> tuple[Array, Array]:
     """Turn rows of log scores into probabilities, and return the log of each row's total too."""
-    scores = np.array(log_scores.T, order="C")  # class-major: NumPy is slow along short rows
-    top = scores.max(axis=0)
-    scores -= top
-    np.exp(scores, out=scores)
-    total = scores.sum(axis=0)
-    scores /= total
-    return np.ascontiguousarray(scores.T), top + np.log(total)
+    proba, log_totals = np.empty(log_scores.shape), np.empty(len(log_scores))
+    step = max(1, 2**16 // log_scores.shape[1])
+    for start in range(0, len(log_scores), step):
+        rows = slice(start, start + step)
+        scores = log_scores[rows].T.copy()  # class-major: NumPy is slow along short rows
+        top = scores.max(axis=0)
+        scores -= top
+        np.exp(scores, out=scores)
+        total = scores.sum(axis=0)
+        scores /= total
+        proba[rows], log_totals[rows] = scores.T, top + np.log(total)
+    return proba, log_totals

@@ -271,3 +271,18 @@ def test_memory_follows_the_ratings():
     tracemalloc.stop()
     assert ratings.is_continuous
     assert peak < 300 * n
+
+
+@given(
+    st.lists(st.integers(0, 9), min_size=1, max_size=30), st.sampled_from(["i1", "u8", "i8", "f8"])
+)
+def test_cases_come_in_order_of_first_appearance(ids, dtype):
+    ratings = Ratings.from_long({"case": np.array(ids, dtype), "rater": ids, "label": ids})
+    assert ratings.cases.tolist() == np.asarray(ratings).tolist() == list(dict.fromkeys(ids))
+
+
+@given(st.lists(st.sampled_from([nan, -64, -63, -1, 0, 1, 2, 63, 64]), min_size=6, max_size=6))
+def test_small_numbers_and_gaps_come_back_in_either_memory_order(cells):
+    wide = np.reshape([*cells, 1.0, 1.0], (4, 2))
+    for order in "CF":
+        assert_array_equal(Ratings(wide.copy(order)).to_wide(), wide)

@@ -1,0 +1,47 @@
+"""Files as spreadsheets save them and people type them, read with pandas."""
+
+from io import StringIO
+
+import pandas as pd
+import pytest
+
+from sklearn_diamond import Ratings
+from sklearn_diamond.exceptions import RatingsWarning
+
+pytestmark = pytest.mark.filterwarnings("error")
+FILE = "r,s\nno,no\nno,yes\nyes,yes\nyes,\nno,no\n"
+COUNTS = [[2, 0], [1, 1], [0, 2], [0, 1], [2, 0]]
+
+
+def read(text, **options):
+    return Ratings(pd.read_csv(StringIO(text), **options))
+
+
+def test_a_trailing_separator_adds_no_rater():
+    ratings = read(FILE.replace("\n", ",\n"))
+    assert (ratings.raters.tolist(), ratings.to_counts().tolist()) == (["r", "s"], COUNTS)
+
+
+@pytest.mark.parametrize("spelling", ["no.", "\uff4e\uff4f", " NO"])
+def test_other_spellings_are_merged(spelling):
+    with pytest.warns(RatingsWarning, match="Merged"):
+        ratings = read(FILE.replace("no", spelling, 1))
+    assert (ratings.classes.tolist(), ratings.to_counts().tolist()) == (["no", "yes"], COUNTS)
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("index_col", [None, 0])
+def test_unsplit_lines_are_refused(separator, index_col):
+    with pytest.raises(ValueError, match="own separator"):
+        read(FILE.replace(",", separator), index_col=index_col)
+
+
+def test_a_column_of_remarks_is_named():
+    with pytest.warns(RatingsWarning, match="column 'status'"):
+        Ratings(pd.read_csv(StringIO(FILE)).assign(status="checked"))
+
+
+def test_a_word_among_numerals_is_named_but_a_grade_is_not():
+    with pytest.warns(RatingsWarning, match="'-' is counted as a label"):
+        read("r,s\n-,-\n1,2\n2,2\n")
+    assert read("r,s\n4a,4a\n1,2\n2,2\n").classes.tolist() == ["1", "2", "4a"]
