@@ -91,9 +91,7 @@ class RaterAgreementDisplay(Display):
         self.image_ = ax.imshow(
             shares, vmin=0, vmax=1, cmap="viridis", aspect="auto", interpolation="none"
         )
-        self.colorbar_ = ax.figure.colorbar(
-            self.image_, ax=ax, label="Share of common cases agreed"
-        )
+        self.colorbar_ = ax.figure.colorbar(self.image_, ax=ax, label="Agreement")
         few = len(shares) <= 6 and self.agreement.index.astype(str).str.len().max() <= 6
         name_ticks(ax.xaxis, self.agreement.columns, rotation=0 if few else 90)
         name_ticks(ax.yaxis, self.agreement.index)

@@ -21,9 +21,9 @@ def require(module: str) -> Any:
         ) from error
 
 
-def name_ticks(axis: Any, names: Iterable[Any], **style: Any) -> None:
+def name_ticks(axis: Any, names: Iterable[Any], width: int = 26, **style: Any) -> None:
     """Label an axis with users' text, which must not be read as mathtext or TeX."""
-    labels = ["\n".join(wrap(str(name), 26, max_lines=3, placeholder="…")) for name in names]
+    labels = ["\n".join(wrap(str(name), width, max_lines=3, placeholder="…")) for name in names]
     axis.set_ticks(range(len(labels)), labels, parse_math=False, usetex=False, **style)
 
 

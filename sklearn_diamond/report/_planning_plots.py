@@ -158,7 +158,7 @@ class ComparisonDisplay(Display):
         return cls(compare_reductions(estimator, X, y, reductions, **options)).plot(ax)
 
     def _size(self) -> tuple[float, float]:
-        return WIDTH + 0.8, 1 + 0.45 * len(self.comparison)
+        return WIDTH + 1.6, 1 + 0.45 * len(self.comparison)
 
     def _draw(self, ax: Any) -> None:
         table = self.comparison
@@ -168,6 +168,6 @@ class ComparisonDisplay(Display):
         self.errorbar_ = ax.errorbar(
             gains, range(len(table)), xerr=reach, fmt="o", color=BLUE, capsize=3
         )
-        name_ticks(ax.yaxis, table.index)
+        name_ticks(ax.yaxis, table.index, width=40)
         ax.locator_params(axis="x", nbins=5)
         ax.set(xlabel="Score gained over majority vote", ylim=(len(table) - 0.5, -0.5))

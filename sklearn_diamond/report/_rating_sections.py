@@ -1,5 +1,7 @@
 """The sections on what the ratings alone can show."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from ._agreement_plots import RaterAgreementDisplay, ReliabilityDisplay, Truenes
 from ._document import Block, Plot, Table
 from ._findings import MAX_GRADES, Findings
 from ._planning_plots import DrynessDisplay, RatersNeededDisplay
-from ._wording import MISSING, amount, counted, is_known, number, percent, span
+from ._wording import MISSING, counted, digits_for, digits_to_tell, is_known, number, percent, span
 
 _COEFFICIENTS = {"percent": "Exact agreement", "fleiss": "Fleiss's kappa", "ac1": "Gwet's AC1"}
 _MAX_RATER_ROWS, _MAX_PLOTTED_RATERS, _MAX_LABELS = 50, 20, 12
@@ -23,11 +25,9 @@ def data_blocks(found: Findings, sample: Ratings) -> list[Block]:
         f"{counted(data['n_ratings'], 'rating')} of {counted(data['n_rated'], 'case')}{raters}, "
         f"{each} a case, compared at the {data['level']} level."
     )
+    n_unrated = data["n_cases"] - data["n_rated"]
     notes = {
-        f"Unrated, and left out: {counted(data['n_cases'] - data['n_rated'], 'more case')}.": data[
-            "n_cases"
-        ]
-        > data["n_rated"],
+        f"Unrated, and left out: {counted(n_unrated, 'more case')}.": n_unrated > 0,
         (
             "Some raters rated a case more than once, so the figures mix in their agreement with "
             "themselves."
@@ -67,20 +67,22 @@ def reliability_blocks(found: Findings, sample: Ratings) -> list[Block]:
     part, data = found["reliability"], found["data"]
     alpha = part["alpha"]
     names = {"alpha": f"Krippendorff's alpha, {data['level']}"} | _COEFFICIENTS
+    show = partial(number, digits=digits_to_tell([alpha.estimate, *alpha.interval], alpha.required))
     rows = [
-        [name, number(part[key].estimate), span(part[key].interval)]
+        [name, show(part[key].estimate), span(part[key].interval, show)]
         for key, name in names.items()
         if key in part
     ]
     blocks: list[Block] = [Table(["Coefficient", "Estimate", "95% interval"], rows)]
     if len(alpha.resamples):
         unit = "groups of cases" if part["by_group"] else "cases, which it takes to be independent"
+        noun = "sampled case" if data["n_sampled"] else "case"
         skipped = (
             f" Alpha was undefined in {alpha.n_undefined:,} other resamples, so the interval may "
             "be too narrow."
         )
         blocks.append(
-            f"Alpha rests on the {counted(alpha.n_cases, 'case')} rated more than once. The "
+            f"Alpha rests on the {counted(alpha.n_cases, noun)} rated more than once. The "
             f"bootstrap resamples {unit}. Alpha was at most the required {alpha.required:g} in "
             f"{percent(alpha.q)} of {len(alpha.resamples):,} "
             f"resamples.{skipped if alpha.n_undefined else ''}"
@@ -168,11 +170,16 @@ def trueness_blocks(found: Findings, sample: Ratings) -> list[Block]:
 def fineness_blocks(found: Findings, sample: Ratings) -> list[Block]:
     part, data = found["fineness"], found["data"]
     most, every = (part[key] for key in ("raters_for_95_percent", "raters_for_all"))
+
+    def chance(value: float) -> str:
+        """Raters who err leave nothing certain, though a float may round to 0 or 1."""
+        return percent(np.clip(value, 1e-9, 1 - 1e-9) if part["error_rate"] else value)
+
     rows = [
         ["A rater's error rate", percent(part["error_rate"])],
-        ["Majority labels that are right", percent(part["expected_accuracy"])],
-        ["95% interval of that share", span(part["accuracy_interval"], percent)],
-        ["Chance that all of them are right", percent(max(part["probability"], 1e-300))],
+        ["Majority labels that are right", chance(part["expected_accuracy"])],
+        ["95% interval of that share", span(part["accuracy_interval"], chance)],
+        ["Chance that all of them are right", chance(part["probability"])],
         ["Raters a case for 95% to be right", "too many" if most is None else f"{most:,}"],
         [
             "Raters a case for a 95% chance that all are right",
@@ -254,7 +261,7 @@ def rater_blocks(found: Findings, sample: Ratings) -> list[Block]:
         "Rater": lambda row: str(row["rater"]),
         "Ratings": lambda row: f"{row['n_ratings']:,}",
     }
-    legend = []
+    legend = ["These figures count the sampled cases only."] if data["n_sampled"] else []
     if not measurements:
         columns["Agrees"] = lambda row: (
             percent(row["agreement"]) if is_known(row["agreement"]) else MISSING
@@ -267,10 +274,8 @@ def rater_blocks(found: Findings, sample: Ratings) -> list[Block]:
             "chance with few ratings."
         )
     else:
-        show = (lambda shift: amount(round(shift, 12))) if measurements else number
-        columns["Shift"] = lambda row: (
-            show(row["mean_shift"]) if is_known(row["mean_shift"]) else MISSING
-        )
+        digits = digits_for([row["mean_shift"] for row in shown]) if measurements else 2
+        columns["Shift"] = lambda row: number(row["mean_shift"], digits)
         legend.append("Shift: how much higher the rater scores than the others on the same cases.")
     columns["Alpha without"] = lambda row: number(row["alpha_without"], 3)
     legend.append("Alpha without: alpha if the rater is left out.")

@@ -19,10 +19,11 @@ def summary(found: Findings) -> list[str]:
             "The raters never disagree, but that cannot show that they can tell cases apart."
         ]
     else:
-        sentences = [_reliability(found["reliability"], data["measurements"])]
+        sentences = [_reliability(found["reliability"], data)]
         if "measurement" in found:
             sentences += _measurements(found)
         elif not data["measurements"]:
+            sentences[0] += _outvoted(found["reliability"], found["fineness"])
             sentences += [*_fineness(found["fineness"], data), *_losses(found["dryness"], data)]
     if data["n_labels_used"] == 1:
         label = next(row["label"] for row in data["labels"] if row["n_ratings"])
@@ -30,17 +31,18 @@ def summary(found: Findings) -> list[str]:
     return sentences
 
 
-def _reliability(part: Findings, averaged: bool) -> str:
+def _reliability(part: Findings, data: Findings) -> str:
     if "needs" in part:
         return f"Reliability cannot be judged: that needs {part['needs']}."
     alpha, disagreeing = part["alpha"], part["disagreeing"]
     if not disagreeing["count"]:
+        noun = "sampled case" if data["n_sampled"] else "case"
         return (
-            f"The raters never disagreed on the {counted(alpha.n_cases, 'case')} rated more than "
+            f"The raters never disagreed on the {counted(alpha.n_cases, noun)} rated more than "
             "once, so Krippendorff's alpha is 1. A sample of that size cannot rule out "
             f"disagreement on up to {percent(disagreeing['interval'][1])} of cases."
         )
-    subject = "single ratings" if averaged else "the labels"
+    subject = "single ratings" if data["measurements"] else "the labels"
     if alpha.acceptable:
         verdict = f"{subject.capitalize()} are reliable enough"
     elif alpha.interval[1] < alpha.required:
@@ -54,6 +56,16 @@ def _reliability(part: Findings, averaged: bool) -> str:
         f"perfect) is {show(alpha.estimate)}{interval}, and more than {alpha.required:g} is "
         "required."
     )
+
+
+def _outvoted(reliability: Findings, fineness: Findings) -> str:
+    """Explain a failed alpha beside majority labels that are nearly all right."""
+    if "needs" in reliability or "needs" in fineness:
+        return ""
+    alpha = reliability["alpha"]
+    if alpha.interval[1] < alpha.required and fineness["expected_accuracy"] >= 0.95:
+        return " Alpha judges single ratings: the majority of a panel can be better than they are."
+    return ""
 
 
 def _have(data: Findings) -> str:

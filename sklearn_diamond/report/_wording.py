@@ -26,13 +26,14 @@ def percent(share: float) -> str:
         return "under 0.1%"
     if 0.999 < share < 1:
         return "over 99.9%"
-    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
 def span(interval: Any, show: Any = number) -> str:
     if interval is None or not all(map(is_known, interval)):
         return MISSING
-    return f"{show(interval[0])} to {show(interval[1])}"
+    low, high = map(show, interval)
+    return low if low == high and low.startswith(("over", "under")) else f"{low} to {high}"
 
 
 def p_value(value: float) -> str:
@@ -43,7 +44,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def digits_for(values: Any) -> int:
+    """Return the decimals that give the largest of a column's values three significant digits."""
+    largest = max((abs(round(value, 12)) for value in values if is_known(value)), default=0)
+    return max(0, 2 - int(np.floor(np.log10(largest)))) if largest else 0
+
+
 def digits_to_tell(values: Any, level: float) -> int:
     """Return enough decimals that no value looks equal to the level that it is judged by."""
     close = [value for value in values if is_known(value) and value != level]
-    return next((d for d in (2, 3, 4) if all(round(v, d) != round(level, d) for v in close)), 5)
+    tried = (3, 4) if 0 < np.ptp(values) < 0.01 else (2, 3, 4)  # nor an interval like a point
+    return next((d for d in tried if all(round(v, d) != round(level, d) for v in close)), 5)

@@ -188,3 +188,15 @@ for draw in (report.to_html, lambda: TruenessDisplay.from_ratings([[0, 1]])):
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_low_alpha_beside_accurate_majorities_is_explained():
+    truth = np.arange(200) % 4
+    texts = [
+        QualityReport(
+            simulate_ratings(truth, n_raters=size, error_rates=0.3, random_state=0), random_state=0
+        ).to_markdown()
+        for size in (3, 200)
+    ]
+    assert ["Alpha judges single ratings" in text for text in texts] == [False, True]
+    assert "| Majority labels that are right | over 99.9% |" in " ".join(texts[1].split())
