@@ -31,7 +31,14 @@ OURS = {
     "Dawid-Skene": sd.DiamondClassifier(reduction=sd.DawidSkeneReduction()),
     "rater-aware": sd.RaterAwareClassifier(),
 }
-CANDIDATES = [BASELINE, "probabilistic", "possibilistic", "Dawid-Skene", "rater-aware"]
+CANDIDATES = [
+    BASELINE,
+    "probabilistic",
+    "three-way 0.4",
+    "possibilistic",
+    "Dawid-Skene",
+    "rater-aware",
+]
 
 
 def _ours(name, base, seed):
@@ -65,6 +72,7 @@ STANDALONE = {
     "scikit-activeml annotator model": _peers.annotator_regression,
 }
 LABELLERS = {
+    BASELINE: lambda ratings: sd.MajorityReduction("random", random_state=0).fit_predict(ratings),
     "majority, first class": lambda ratings: sd.MajorityReduction().fit_predict(ratings),
     "Dawid-Skene": lambda ratings: sd.DawidSkeneReduction().fit_predict(ratings),
     "Dawid-Skene, one coin": lambda r: sd.DawidSkeneReduction(one_coin=True).fit_predict(r),

@@ -81,6 +81,15 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
     return table.assign(mean=by_seed.mean(axis=1), gain=gains.mean(axis=1), margin=margin)
 
 
+def gains_by_set(results: pd.DataFrame) -> pd.DataFrame:
+    """Return each set's paired gain over the baseline, with its margin."""
+    cells = {
+        name: summarise(part).apply(lambda row: f"{row.gain:+.3f} +- {row.margin:.3f}", axis=1)
+        for name, part in results.groupby("set", sort=False)
+    }
+    return pd.DataFrame(cells)
+
+
 def show(title: str, table: pd.DataFrame) -> None:
     print(f"\n{title}\n{table.to_string(float_format='{:.3f}'.format)}", flush=True)
 
@@ -150,6 +159,7 @@ def on_real_sets(options) -> None:
         results = run(jobs, options)
         gains[base] = summarise(results)
         show(f"Accuracy with the base model '{base}'", gains[base])
+        show("Gain over majority vote with random ties", gains_by_set(results))
         picks = results[results["method"] == SEARCH].explode("picks")
         show("What the search picked", picks.groupby(["picks", "set"]).size().unstack(fill_value=0))
     if options.plots and gains:

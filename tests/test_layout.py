@@ -11,7 +11,7 @@ import sklearn_diamond
 
 PACKAGE = Path(sklearn_diamond.__file__).parent
 LAYERS = [
-    ["exceptions", "_compat", "_typing", "_validation"],
+    ["exceptions", "_compat", "_pipelines", "_typing", "_validation"],
     ["ratings"],
     ["reduction", "representativeness", "datasets"],
     ["metrics"],

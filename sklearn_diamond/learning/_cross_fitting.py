@@ -14,6 +14,13 @@ from ._inner import Trainer
 
 # The share of the model's probability that is spread evenly, so that it cannot veto a label.
 _SMOOTHING = 0.01
+_PRIOR_PARAMETERS = {
+    "class_weight",
+    "priors",
+    "class_prior",
+    "sampling_strategy",
+    "scale_pos_weight",
+}
 
 
 def deal_folds(strata: Array, n_folds: int, rng: np.random.Generator | None) -> Array:
@@ -22,6 +29,23 @@ def deal_folds(strata: Array, n_folds: int, rng: np.random.Generator | None) -> 
     folds = np.empty(len(strata), dtype=np.intp)
     folds[order[np.argsort(strata[order], kind="stable")]] = np.arange(len(strata)) % n_folds
     return folds
+
+
+def _has_own_prior(estimator: Any) -> bool:
+    """Whether the model is told to weigh the classes otherwise than the training cases do."""
+    settings = [(name.split("__")[-1], value) for name, value in estimator.get_params().items()]
+    return any(
+        (name in _PRIOR_PARAMETERS and value is not None) or (name == "fit_prior" and not value)
+        for name, value in settings
+    )
+
+
+def _implied_prior(memberships: Array, proba: Array) -> Array:
+    """Return the class mix under which the model's mean prediction would be that same mix."""
+    n_classes = proba.shape[1]
+    joint = memberships.T @ (proba + _SMOOTHING / n_classes) + 1e-12
+    moves = joint / joint.sum(axis=1, keepdims=True)
+    return np.linalg.solve(np.eye(n_classes) - moves.T + 1, np.ones(n_classes))
 
 
 class CrossFitter:
@@ -66,7 +90,8 @@ class CrossFitter:
 
         That is the model's probabilities over the class shares that it was trained on. Those
         shares are already in the targets: fed back each round, they let the commonest class take
-        over the contested cases, fastest when the model is as unsure as a forest is.
+        over the contested cases, fastest when the model is as unsure as a forest is. For a
+        model with class weights or priors of its own, the divisor is the prior that it acts on.
         """
         trainer, n_classes = self.trainer, targets.shape[1]
         proba, n_tested = np.zeros(targets.shape), np.zeros((len(targets), 1))
@@ -77,6 +102,8 @@ class CrossFitter:
         shares = np.average(targets, axis=0, weights=trainer.weights)
         proba = np.where(n_tested > 0, proba / n_tested.clip(1), shares)
         floor = _SMOOTHING / n_classes
+        if _has_own_prior(trainer.estimator):
+            shares = _implied_prior(targets * trainer.weights[:, None], proba)
         self.total += ((1 - _SMOOTHING) * proba + floor) / ((1 - _SMOOTHING) * shares + floor)
         self.n_rounds += 1
         return self.total / self.n_rounds

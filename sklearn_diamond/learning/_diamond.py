@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .._compat import fit_context
+from .._pipelines import fit_preprocessing, last_step
 from .._typing import Array, Seed
 from .._validation import as_generator, listed
 from ..ratings import Ratings
@@ -12,9 +13,8 @@ from ..ratings._labels import sorted_used
 from ..reduction import BaseReduction, MajorityReduction, PossibilisticReduction
 from ._from_ratings import RatingsClassifier
 from ._fuzzy import STRATEGIES, FuzzyLabelClassifier, SupersetClassifier
-from ._inner import seeded_clone
+from ._inner import seeded_clone, subset
 from ._meta import DelegatingClassifier
-from ._pipelines import fit_preprocessing, last_step
 from ._soft import SoftLabelClassifier
 from ._targets import TargetLearner, case_weights
 
@@ -92,6 +92,11 @@ class DiamondClassifier(RatingsClassifier, DelegatingClassifier):
         model = seeded_clone(self._learner(reduction), rng)
         majority = isinstance(reduction, MajorityReduction)
         ratings = self._read(X, y, reduction.classes, needs_votes=not majority)
+        if "gold" in params:
+            raise ValueError(
+                "DiamondClassifier takes no gold labels. Pass the posteriors of "
+                "DawidSkeneReduction().fit_transform(ratings, gold=gold) to SoftLabelClassifier."
+            )
         self._start_fit(X, params, groups)
 
         self.reduction_ = reduction.fit(ratings)
@@ -100,6 +105,10 @@ class DiamondClassifier(RatingsClassifier, DelegatingClassifier):
         weights = case_weights(case_weights(sample_weight, rated) * rated, rated)
         targets = self._targets(ratings, rated)
         if model is not last_step(model):
+            rows = np.flatnonzero(weights)  # the early steps must not see the other cases' labels
+            X, params = subset(X, params, rows, len(weights))
+            targets, weights = targets[rows], weights[rows]
+            groups = None if groups is None else np.asarray(groups)[rows]
             best = targets if targets.ndim == 1 else self.classes_[targets.argmax(axis=1)]
             X, params = fit_preprocessing(model, X, best, params)
         learner = last_step(model).set_params(classes=self.classes_)

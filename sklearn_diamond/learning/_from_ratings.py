@@ -18,6 +18,7 @@ class RatingsClassifier(MetaClassifier):
         warn_of_column(y)
         ratings = as_labelled(y, type(self).__name__, classes)
         check_rows(X, ratings)
+        self._declared_classes = classes
         if needs_votes and ratings._is_flat(y):
             warnings.warn(
                 f"{type(self).__name__} got one label a case, so there is no disagreement to learn "
@@ -34,6 +35,6 @@ class RatingsClassifier(MetaClassifier):
 
         It does not depend on the reduction, ignores unrated cases, and for one rater is accuracy.
         """
-        ratings = as_labelled(y, "The score")
+        ratings = as_labelled(y, "The score", getattr(self, "_declared_classes", None))
         check_rows(X, ratings)
         return rater_agreement_score(ratings, self.predict(X), sample_weight=sample_weight)

@@ -12,10 +12,10 @@ from sklearn.utils import indexable
 from sklearn.utils.validation import has_fit_parameter
 
 from .._compat import routing_enabled, take_param_rows, take_rows
+from .._pipelines import fit_preprocessing, last_step
 from .._typing import Array
 from .._validation import draw_seed
 from ..ratings._spelling import positions
-from ._pipelines import fit_preprocessing, last_step
 from ._targets import best_codes, is_precise
 
 # A label with less than this share of the best label's probability gets no row of its own.
@@ -68,6 +68,8 @@ class Ensemble:
         return np.asarray(member.predict(X))[:, None] == self.labels
 
     def _margins(self, member: Any, X: Any) -> Array:
+        if getattr(last_step(member), "decision_function_shape", None) == "ovo":
+            raise ValueError("A score for each class is needed: use decision_function_shape='ovr'.")
         constant = isinstance(member, DummyClassifier)
         margins = member.predict_proba(X) if constant else member.decision_function(X)
         if margins.ndim == 1:

@@ -17,7 +17,7 @@ from ._meta import CROSS_FITTING, EnsembleClassifier
 from ._targets import case_weights
 
 # Updating the raters is cheap beside a round of fits, so each round does it several times.
-_RATER_STEPS = 3
+_RATER_STEPS, _FINAL_STEPS = 3, 20
 
 
 class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
@@ -51,10 +51,11 @@ class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels that anybody used in the whole ``Ratings``, sorted.
     posterior_ : ndarray of shape (n_cases, n_classes)
-        For each training case; uniform if it is unrated. The cases most worth rating again come
-        first in ``posterior_.max(axis=1).argsort()``.
+        For each training case; uniform if it is unrated. The tempering makes it cautious. The
+        cases most worth rating again come first in ``posterior_.max(axis=1).argsort()``.
     confusion_ : ndarray of shape (n_raters, n_classes, n_classes)
-        The chance that a rater gives each label (last axis) to each true class.
+        The chance that a rater gives each label (last axis) to each true class. It is estimated
+        without the tempering.
     rater_accuracy_ : ndarray of shape (n_raters,)
     raters_ : ndarray of shape (n_raters,)
     estimators_ : list
@@ -119,12 +120,22 @@ class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
         posterior = np.where(rated[:, None], dense_counts(votes) / sizes, 1 / votes.n_classes)
         # Fixed at the vote shares: a prior estimated anew each round feeds on itself.
         prior = np.average(posterior, axis=0, weights=weights).clip(1e-12)
-        for _ in range(self.n_rounds if (rater_codes != rater_codes[0]).any() else 0):
-            from_features = np.log(prior * model.likelihood(posterior))
-            for _ in range(_RATER_STEPS):
-                from_raters = log_evidence(said, estimate(posterior)[0]) / np.sqrt(sizes)
-                posterior[rated] = normalise(from_features + from_raters)[0][rated]
-        self.confusion_, self.rater_accuracy_, _ = estimate(posterior)
+
+        def refine(posterior: Array, from_features: Array, temper: Any, n_steps: int) -> Array:
+            for _ in range(n_steps):
+                from_raters = log_evidence(said, estimate(posterior)[0]) / temper
+                updated, _ = normalise(from_features + from_raters)
+                posterior = np.where(rated[:, None], updated, posterior)
+            return posterior
+
+        sharp = posterior
+        if (rater_codes != rater_codes[0]).any():
+            for _ in range(self.n_rounds):
+                from_features = np.log(prior * model.likelihood(posterior))
+                posterior = refine(posterior, from_features, np.sqrt(sizes), _RATER_STEPS)
+            # Tempered posteriors train a better model, but would pull every rater toward chance.
+            sharp = refine(posterior, from_features, 1, _FINAL_STEPS)
+        self.confusion_, self.rater_accuracy_, _ = estimate(sharp)
         self.posterior_ = posterior
         self._keep(trainer.fit(posterior))
         return self

@@ -14,8 +14,8 @@ from ..metrics import rater_agreement_score
 from ..ratings import Ratings
 from ..ratings._checks import as_labelled, as_ratings, label_codes
 from ..ratings._labels import declared_classes
-from ..ratings._spelling import sort_order
-from ..ratings._tables import as_frame
+from ..ratings._spelling import meaning, sort_order
+from ..ratings._tables import as_frame, column_labels
 
 
 def _column_classes(y: Any, n_columns: int) -> Array:
@@ -25,6 +25,8 @@ def _column_classes(y: Any, n_columns: int) -> Array:
     names = list(frame.columns)
     if all(isinstance(name, str) and re.fullmatch(r"0|-?[1-9]\d*", name) for name in names):
         names = [int(name) for name in names]  # as set_output names integer classes
+    elif all(isinstance(meaning(name), float) and str(meaning(name)) == name for name in names):
+        names = [float(name) for name in names]
     elif set(names) <= {"False", "True"}:
         names = [name == "True" for name in names]
     return declared_classes(names)
@@ -55,7 +57,8 @@ def _check_matrix(y: Any, kind: str) -> Array:
     if not totals.all():
         raise ValueError(
             f"Row {listed(np.flatnonzero(totals == 0))} of y has an empty candidate set: no label "
-            "is possible. Mark every label as possible if nothing is known, or drop the case."
+            "is possible. Mark every label as possible if nothing is known, or drop the case. "
+            "If y holds raters' labels, use DiamondClassifier."
         )
     return matrix / matrix.max(axis=1, keepdims=True)
 
@@ -75,11 +78,12 @@ def read_targets(y: Any, classes: Any, kind: str) -> tuple[Array, Array]:
         )
     if y is not None and is_matrix(y, classes):
         matrix = _check_matrix(y, kind)
-        names = (
-            _column_classes(y, matrix.shape[1]) if classes is None else declared_classes(classes)
-        )
-        if len(names) != matrix.shape[1]:
-            raise ValueError(f"y has {matrix.shape[1]} columns but classes names {len(names)}.")
+        if classes is None:
+            names = _column_classes(y, matrix.shape[1])
+        elif len(declared_classes(classes)) == matrix.shape[1]:
+            names = column_labels(y, classes)
+        else:
+            raise ValueError(f"y has {matrix.shape[1]} columns but classes names {len(classes)}.")
         order = sort_order(names)
         return names[order], matrix[:, order]
     warn_of_column(y)

@@ -1,5 +1,6 @@
 """Conformity: whether the cases look like the population that they should come from."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -127,6 +128,8 @@ def feature_test(column: pd.Series, reference: Any, kind: str, options: Options)
                 f"The continuous feature {column.name!r} cannot have a table of shares."
             )
         values, *others = (numbers[~np.isnan(numbers)] for numbers in map(numbers_of, columns))
+        if not others:
+            _warn_of_rounding(column.name, values)
         return continuous_test(values, others[0] if others else reference.cdf)
 
     if isinstance(reference, Sample):
@@ -143,6 +146,18 @@ def feature_test(column: pd.Series, reference: Any, kind: str, options: Options)
     return discrete_test(counts, expected, options, ordered=kind == "ordinal")
 
 
+def _warn_of_rounding(name: Any, values: Array) -> None:
+    """Warn when a tie is a fair part of the gap that the test would call significant."""
+    tied = np.unique(values, return_counts=True)[1].max()
+    if tied > max(2, np.sqrt(len(values)) / 2):
+        warnings.warn(
+            f"The feature {name!r} has up to {tied:,} equal values, which a continuous "
+            "distribution never gives, so its p-value is too small. If it was rounded, compare it "
+            "with a sample that is rounded alike, or with a discrete distribution.",
+            stacklevel=2,
+        )
+
+
 def _tabulate(distribution: Any, column: pd.Series) -> dict[float, float]:
     """Return a discrete distribution as shares, on all but a negligible part of its support."""
     low, high = distribution.ppf([1e-12, 1 - 1e-12])
@@ -151,7 +166,7 @@ def _tabulate(distribution: Any, column: pd.Series) -> dict[float, float]:
             f"The distribution for {column.name!r} spreads over more than the limit of 100,000 "
             "values. Pass a sample from it, or a continuous distribution."
         )
-    values = numbers_of(column)
+    values = numbers_of(column.astype(float) if column.dtype.kind == "b" else column)
     support = np.union1d(np.arange(low, high + 1), values[~np.isnan(values)])
     return dict(zip(support.tolist(), distribution.pmf(support), strict=True))
 
@@ -212,7 +227,8 @@ def multivariate_conformity(
                 "or joint shares, or use univariate_conformity."
             )
         frame = frame[list(samples)]
-        samples = by_feature(frame, pd.DataFrame(samples))
+        columns = {name: p.column if isinstance(p, Sample) else p for name, p in samples.items()}
+        samples = by_feature(frame, pd.DataFrame(columns))
     pairs = [(frame[name], sample.column) for name, sample in samples.items()]
     found = [kind_of(frame[name], sample, kinds.get(name)) for name, sample in samples.items()]
     if set(found) == {"categorical"}:

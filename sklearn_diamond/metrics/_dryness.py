@@ -62,7 +62,7 @@ def dryness(
     per_case : bool, default=False
         Return each case's value, NaN if it is unrated, instead of the mean over rated cases.
     measure : {"labelings", "bits"}, default="labelings"
-        ``(L - 1) / (K ** m - 1)``, which for majority vote is near ``1 / K`` whatever the votes;
+        ``(L - 1) / (K ** m - 1)``, which for majority vote depends on ``m`` and ``K`` alone;
         or the share of bits lost, ``log(L) / (m * log(K))``.
 
     Examples

@@ -36,7 +36,8 @@ def intraclass_correlation(R: Any, *, confidence_level: float = 0.95) -> pd.Data
     -------
     DataFrame
         A row a form, with ``estimate``; the F-based interval, ``lower`` and ``upper``, which
-        assumes normal errors; ``sem``, the standard error of measurement, in the ratings' unit;
+        assumes normal errors and may reach minus infinity; ``sem``,
+        the standard error of measurement, in the ratings' unit;
         ``n_cases`` and ``n_left_out``.
 
     Examples
@@ -71,9 +72,13 @@ def intraclass_correlation(R: Any, *, confidence_level: float = 0.95) -> pd.Data
 
     with np.errstate(divide="ignore", invalid="ignore"):
         forms = _forms(scores - scores[0, 0], (1 + confidence_level) / 2)
-    forms[np.isinf(forms)] = np.nan
-    if np.isnan(forms[:, 0]).any():
-        undefined("The ICC", "the cases' mean ratings do not vary")
+    lost = ~np.isfinite(forms[:, 0])
+    forms[lost, :3] = np.nan
+    if lost.any():
+        undefined(
+            f"The ICC ({', '.join(np.array(_FORMS)[lost])})",
+            "the cases' mean ratings do not vary, or vary far less than the raters do",
+        )
     table = pd.DataFrame(
         forms, pd.Index(_FORMS, name="form"), ["estimate", "lower", "upper", "sem"]
     )
@@ -89,6 +94,14 @@ def _forms(scores: Array, quantile: float) -> Array:
     raters = n * (rater_means**2).sum() / (k - 1)
     within = ((centred - case_means) ** 2).sum() / (n * (k - 1))
     residual = ((centred - case_means - rater_means) ** 2).sum() / ((n - 1) * (k - 1))
+
+    noise = 1e-20 * (centred**2).mean()  # what rounding leaves of a mean square of 0
+    cases, raters, within, residual = (s * (s > noise) for s in (cases, raters, within, residual))
+
+    def correlation(signal: Array, error: float, total_error: float) -> Array:
+        """The ratio falls to minus infinity with its denominator, and stays there."""
+        total = signal - error + total_error
+        return np.where(total <= noise, -np.inf, (signal - error) / total)
 
     def rescaled(freedom: float) -> Array:
         """The mean square between cases, and its two confidence limits."""
@@ -110,7 +123,7 @@ def _forms(scores: Array, quantile: float) -> Array:
     return np.array(
         [
             [
-                *((signal - error) / (signal - error + k / averaged * (error + shift))),
+                *correlation(signal, error, k / averaged * (error + shift)),
                 np.sqrt(max(error + shift, 0) / averaged),
             ]
             for averaged in (1, k)

@@ -64,6 +64,8 @@ def model_conformity(
 
 
 def _test(frame: pd.DataFrame, model: Any, options: Options) -> Conformity:
+    if frame.empty:
+        raise ValueError(f"The feature {frame.columns[0]!r} has no values. Leave it out.")
     if is_share_table(model):
         return joint_share_test(frame, model, options)
     discrete = hasattr(model, "pmf") and hasattr(model, "support")

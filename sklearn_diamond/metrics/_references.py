@@ -44,8 +44,20 @@ def is_sample(reference: Any) -> bool:
     )
 
 
+def _table_or_sample(reference: pd.Series, column: pd.Series) -> Any:
+    """Read a Series in the light of the feature that it describes."""
+    if reference.dtype.kind in "iuf" and reference.index.is_unique:
+        worded = any(isinstance(key, str) for key in read_column(column)[1])
+        keyed = column.name is not None and reference.index.name == column.name
+        if worded or keyed or (is_share_table(reference) and reference.name != column.name):
+            return reference.to_dict()
+    return Sample(reference)
+
+
 def by_feature(frame: pd.DataFrame, reference: Any) -> dict[Any, Any]:
     """Return the reference of each feature that has one."""
+    if isinstance(reference, pd.Series) and frame.shape[1] == 1:
+        return {frame.columns[0]: _table_or_sample(reference, frame.iloc[:, 0])}
     if is_share_table(reference) or is_distribution(reference):
         if frame.shape[1] > 1:
             raise ValueError(
@@ -61,7 +73,10 @@ def by_feature(frame: pd.DataFrame, reference: Any) -> dict[Any, Any]:
                 f"The reference describes {listed(unknown)}, but the features of X are "
                 f"{listed(frame.columns, 10)}. Use the same names."
             )
-        return dict(zip(frame.columns[found], reference.values(), strict=True))
+        return {
+            name: _table_or_sample(part, frame[name]) if isinstance(part, pd.Series) else part
+            for name, part in zip(frame.columns[found], reference.values(), strict=True)
+        }
     sample = feature_frame(reference)
     unnamed = as_frame(reference) is None or isinstance(frame.columns, pd.RangeIndex)
     if sample.shape[1] == frame.shape[1] and (unnamed or frame.shape[1] == 1):
@@ -80,6 +95,11 @@ class Sample:
 
     def __init__(self, values: Any) -> None:
         if not isinstance(values, pd.Series):
+            if not pd.api.types.is_list_like(values):
+                raise TypeError(
+                    "A feature's reference is a sample, a dict of shares or a frozen scipy.stats "
+                    f"distribution such as norm(0, 1); got {type(values).__name__}."
+                )
             values = feature_frame(values).iloc[:, 0]
         self.column = values
 

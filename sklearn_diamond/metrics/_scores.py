@@ -12,6 +12,7 @@ from ..ratings import Ratings
 from ..ratings._checks import as_labelled, check_rows, label_codes
 from ..ratings._labels import sorted_used
 from ..ratings._spelling import as_label_array, sort_order
+from ..ratings._tables import column_labels
 from ..ratings._votes import squared_counts
 
 
@@ -31,14 +32,15 @@ def _hits(ratings: Ratings, y_pred: Any) -> Array:
     return ratings._votes.codes == ratings._votes.spread(predicted)
 
 
-def _of_each_rating(ratings: Ratings, columns: Array, classes: Any) -> Array:
-    """Look up each rating's own column; a label with no column gets 0."""
+def _of_each_rating(ratings: Ratings, given: Any, columns: Array, classes: Any) -> Array:
+    """Look up each rating's own column of ``given``; a label with no column gets 0."""
     if classes is not None:
         classes = as_label_array(classes)
     elif columns.shape[1] == len(ratings.classes):
         classes = ratings.classes[sort_order(ratings.classes)]
     else:
         classes = ratings.classes[sorted_used(ratings._scale)]
+    classes = column_labels(given, classes)
     if columns.shape[1] != len(classes):
         raise ValueError(
             f"The prediction has {columns.shape[1]} columns for {len(classes)} classes "
@@ -112,7 +114,8 @@ def soft_log_loss(R: Any, y_proba: Any, *, classes: Any = None, sample_weight: A
     R : Ratings or wide matrix
     y_proba : array of shape (n_cases, n_classes)
     classes : list, default=None
-        The label of each column. By default the classes in sorted order, as a classifier's are.
+        The label of each column. By default a frame's column names, or else the classes in
+        sorted order, as a classifier's are.
     sample_weight : array of shape (n_cases,), default=None
 
     Examples
@@ -121,7 +124,7 @@ def soft_log_loss(R: Any, y_proba: Any, *, classes: Any = None, sample_weight: A
     0.6931
     """
     ratings, weights = _weighted(R, y_proba, sample_weight)
-    given = _of_each_rating(ratings, _probabilities(y_proba), classes)
+    given = _of_each_rating(ratings, y_proba, _probabilities(y_proba), classes)
     return float(-weights @ np.log(given.clip(np.finfo(float).eps)))
 
 
@@ -140,7 +143,7 @@ def soft_brier_score(
     ratings, weights = _weighted(R, y_proba, sample_weight)
     proba, votes = _probabilities(y_proba), ratings._votes
     squares = (proba**2).sum(axis=1) + squared_counts(votes) / votes.sizes.clip(1) ** 2
-    errors = votes.spread(squares) - 2 * _of_each_rating(ratings, proba, classes)
+    errors = votes.spread(squares) - 2 * _of_each_rating(ratings, y_proba, proba, classes)
     return max(float(weights @ errors), 0.0)
 
 
@@ -156,7 +159,8 @@ def set_coverage(R: Any, y_set: Any, *, classes: Any = None, sample_weight: Any 
     0.75
     """
     ratings, weights = _weighted(R, y_set, sample_weight)
-    return float(np.average(_of_each_rating(ratings, _sets(y_set), classes), weights=weights))
+    covered = _of_each_rating(ratings, y_set, _sets(y_set), classes)
+    return float(np.average(covered, weights=weights))
 
 
 def mean_set_size(y_set: Any, *, sample_weight: Any = None) -> float:

@@ -195,7 +195,7 @@ def trueness(
     """
     votes = as_labelled(R, "Trueness")._votes
     by_pairs = _disagreement_trueness(votes, smoothing)
-    panels = np.arange(1, 100_001)
+    panels, reach = np.arange(1, 100_001), threshold - 1e-12  # rounding must not fail a tie
     if measure == "majority":
         top = top_counts(votes)
         values = ratio(top, votes.sizes)
@@ -204,7 +204,7 @@ def trueness(
     else:
         values = judged = by_pairs
         unanimous = _from_disagreements(panels**2, panels, votes.n_classes, smoothing)
-    acceptable = judged[~np.isnan(values)] >= threshold
+    acceptable = judged[~np.isnan(values)] >= reach
     values, by_pairs = values[~np.isnan(values)], by_pairs[~np.isnan(by_pairs)]
 
     interval = (np.nan, np.nan)
@@ -224,7 +224,7 @@ def trueness(
         mean=float(values.mean()) if len(values) else np.nan,
         interval=interval,
         strong=bool(len(values) and acceptable.all()),
-        weak=bool(interval[0] >= threshold),
+        weak=bool(interval[0] >= reach),
         log_independent=(
             undefined("The product form", _NEEDS_PAIRS)
             if log_product is None
@@ -233,7 +233,7 @@ def trueness(
         share_acceptable=float(acceptable.mean()) if len(values) else np.nan,
         threshold=threshold,
         n_cases=len(values),
-        min_raters=float(min(panels[unanimous >= threshold][:1], default=np.inf)),
+        min_raters=float(min(panels[unanimous >= reach][:1], default=np.inf)),
     )
 
 

@@ -15,7 +15,7 @@ from ..ratings import Ratings
 from ..ratings._checks import as_labelled, check_rows, label_codes, per_case
 from ..ratings._labels import sorted_used
 from ._split import make_splits, strata_of
-from ._steps import final_step, group_params
+from ._steps import final_step, group_params, resamples
 
 
 @checked(estimator=[HasMethods(["fit", "predict_proba"])], cv=["cv_object"], params=[dict, None])
@@ -62,7 +62,7 @@ def cross_val_predict_proba(
     learner = final_step(estimator)[1]
     while hasattr(learner, "refit"):  # a search
         learner = final_step(learner.estimator)[1]
-    if isinstance(learner, TargetLearner) and not isinstance(y, Ratings):
+    if isinstance(learner, TargetLearner) and not (isinstance(y, Ratings) or resamples(estimator)):
         classes, targets = read_targets(y, learner.classes, learner._target_kind)
         check_consistent_length(X, targets)
         strata = best_codes(targets)

@@ -77,6 +77,8 @@ class StratifiedRaterKFold(BaseCrossValidator):
         else:
             if rng is not None:  # renumbering shuffles the groups without upsetting the balance
                 groups = rng.permutation(len(units))[groups]
+            if np.unique(strata, return_counts=True)[1].max() < self.n_splits:
+                strata = np.zeros_like(strata)  # too few of any kind to stratify
             yield from StratifiedGroupKFold(self.n_splits).split(strata, strata, groups)
 
 

@@ -18,14 +18,23 @@ def final_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def resamples(estimator: Any) -> bool:
+    """Whether a sampler stands before the last step, in a Pipeline or a search over one."""
+    if hasattr(estimator, "refit"):
+        return resamples(estimator.estimator)
+    return isinstance(estimator, Pipeline) and any(
+        hasattr(step, "fit_resample") or resamples(step) for _, step in estimator.steps
+    )
+
+
 def group_params(estimator: Any, groups: Any) -> dict[str, Any]:
     """Return the ``fit`` parameters that carry ``groups`` to the learner's inner folds."""
-    if groups is None:
+    # A sampler changes the rows but not their groups. A search still needs them for its folds.
+    if groups is None or (resamples(estimator) and not hasattr(estimator, "refit")):
         return {}
     if routing_enabled():
         wanted = get_routing_for_object(estimator).consumes("fit", ["groups"])
         return {"groups": groups} if wanted else {}
     prefix, learner = final_step(estimator)
-    resampled = any(hasattr(step, "fit_resample") for step in estimator.get_params().values())
     takes_groups = has_fit_parameter(learner, "groups") or hasattr(learner, "refit")
-    return {f"{prefix}groups": groups} if takes_groups and not resampled else {}
+    return {f"{prefix}groups": groups} if takes_groups else {}

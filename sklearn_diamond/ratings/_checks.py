@@ -17,7 +17,7 @@ from ._ids import as_unique_index, find_ids
 from ._labels import Cells, encode, factorize
 from ._ratings import Ratings
 from ._spelling import meaning, positions
-from ._tables import as_matrix
+from ._tables import as_matrix, is_named
 from ._votes import class_totals
 
 
@@ -48,7 +48,7 @@ def as_labelled(R: Any, purpose: str, classes: Any = None) -> Ratings:
         raise ValueError(
             f"{purpose} needs labels, but the ratings are continuous ({listed(fractions, 3)}). "
             "Use MeanReduction or level='interval' for measurements; if the values are labels, "
-            "declare them with classes."
+            "declare them with Ratings(..., classes=...)."
         )
     return ratings
 
@@ -114,17 +114,31 @@ def label_codes(labels: Any, classes: Array, name: str, *, strict: bool = True) 
     return np.append(found, -1)[cells.codes]
 
 
+def _is_by_id(values: pd.Series, ratings: Ratings, name: str) -> bool:
+    index, ids = values.index, ratings._cases
+    if index.equals(ids) or len(values) != len(ratings):
+        return not index.equals(ids)
+    if not ratings._has_case_ids or is_named(index):
+        return ratings._has_case_ids
+    numbered_like_ids = bool(ids.isin(index).all())
+    if numbered_like_ids:
+        warnings.warn(
+            f"{name} is matched to the cases by its index, 0, 1, ..., which is not the order of "
+            "ratings.cases. If it is in row order, pass an array; if by id, name the index.",
+            MisalignedRowsWarning,
+            stacklevel=4,
+        )
+    return numbered_like_ids
+
+
 def per_case(values: Any, ratings: Ratings, name: str) -> Array:
     """Return one value a case. A mapping, or a Series beside case ids, is matched by id."""
     if isinstance(values, Mapping) or (
-        isinstance(values, pd.Series)
-        and not values.index.equals(ratings._cases)
-        and (len(values) != len(ratings) or ratings._has_case_ids)
-        and not (isinstance(values.index, pd.RangeIndex) and len(values) == len(ratings))
+        isinstance(values, pd.Series) and _is_by_id(values, ratings, name)
     ):
         by_id = pd.Series(values, dtype=object)
         found = find_ids(ratings._cases, as_unique_index(by_id.index, "case"))
-        if (found < 0).all():
+        if len(by_id) and (found < 0).all():
             raise ValueError(
                 f"None of the cases in {name} ({listed(by_id.index, 3)}) is among the ratings' "
                 f"({listed(ratings._cases, 3)}). Use the same ids, or pass an array in row order."

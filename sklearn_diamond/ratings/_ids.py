@@ -50,6 +50,15 @@ def factorize_ids(column: pd.Series) -> tuple[Array, pd.Index]:
     return codes, ids
 
 
+def warn_of_merged_ids(ids: pd.Index, what: str) -> None:
+    warnings.warn(
+        f"Merged {what} ids that differ only in letter case or spaces: {listed(ids, 10)}. If they "
+        f"are different {what}s, number them.",
+        RatingsWarning,
+        stacklevel=3,
+    )
+
+
 def merge_ids(codes: Array, ids: pd.Index, what: str) -> tuple[Array, pd.Index]:
     """Merge ids that differ only in letter case or stray spaces; a blank one becomes -1."""
     if not _is_text(ids):
@@ -64,12 +73,7 @@ def merge_ids(codes: Array, ids: pd.Index, what: str) -> tuple[Array, pd.Index]:
     typed = typed[group >= 0]
     merged = typed[typed.duplicated("group", keep=False)].sort_values("group", kind="stable")
     if len(merged):
-        warnings.warn(
-            f"Merged {what} ids that differ only in letter case or spaces: "
-            f"{listed(ids[merged.index], 10)}. If they are different {what}s, number them.",
-            RatingsWarning,
-            stacklevel=2,
-        )
+        warn_of_merged_ids(ids[merged.index], what)
     usual = typed.sort_values(["group", "rows"], ascending=[True, False], kind="stable")
     return np.append(group, -1)[codes], pd.Index(usual.drop_duplicates("group")["id"].to_numpy())
 

@@ -14,6 +14,8 @@ from ..exceptions import RatingsWarning
 from ._spelling import as_label_array, check_scalars, meaning, positions, sort_order, trimmed
 from ._votes import code_dtype
 
+NO_RATINGS = "There are no ratings: every cell is missing (NaN, None or blank)."
+
 # What NumPy and pandas print for a missing value when they turn a column into text.
 _PRINTED_MISSING = {"nan", "NaN", "<NA>"}
 _LIKELY_MISSING = {"na", "n/a", "#n/a", "n.a", "nan", "null", "?", "--", "."}
@@ -201,7 +203,7 @@ def encode(cells: Cells, classes: Any, missing_values: Any) -> tuple[Array, Scal
     present = ~_is_missing(values, markers, declared)
     values = values[present]
     if not len(values) and declared is None:
-        raise ValueError("There are no ratings: every cell is missing (NaN, None or blank).")
+        raise ValueError(NO_RATINGS)
 
     if declared is not None:
         found = positions(values.tolist(), declared.tolist())

@@ -14,7 +14,7 @@ from ._spelling import meaning, positions
 
 _ID = r"([ _.-]?(id|no|nr|number|name))?"
 _RATER = re.compile(rf"(rater|worker|annotator|coder|judge|reader|observer|performer|user){_ID}")
-_LABEL = re.compile(r"label|rating|answer|response|annotation|score|value|class|vote")
+_LABEL = re.compile(rf"(label|rating|answer|response|annotation|score|value|class|vote|grade){_ID}")
 _CASE = re.compile(
     rf"(case|item|task|subject|patient|sample|unit|image|document|row|file){_ID}"
     r"|(.*[ _.-])?u?id|idx|index|level_0|unnamed: 0|"
@@ -43,7 +43,12 @@ def check_column_names(frame: pd.DataFrame) -> None:
                 "with its own separator (sep in read_csv), or rename the column."
             )
     names = [str(name).strip().casefold() for name in frame.columns]
-    if any(map(_RATER.fullmatch, names)) and any(map(_LABEL.fullmatch, names)):
+    raters, cases = ([bool(p.fullmatch(name)) for name in names] for p in (_RATER, _CASE))
+    keyed = len(names) > 2 and any(cases) and sum(raters) == 1
+    if any(raters) and (
+        any(map(_LABEL.fullmatch, names))
+        or (keyed and frame.loc[:, np.logical_or(raters, cases)].duplicated().mean() < 0.1)
+    ):
         raise ValueError(
             f"The columns {listed(frame.columns)} look like a long table, with a row a rating. "
             "Read it with Ratings.from_long(table, case=..., rater=..., label=...)."
@@ -52,7 +57,8 @@ def check_column_names(frame: pd.DataFrame) -> None:
         if len(names) > 1 and _CASE.fullmatch(name):
             ids = frame.iloc[:, position].dropna()
             # A column called "patient" may hold the patient's own ratings, which repeat.
-            if len(ids) and (name in {"case", "id"} or ids.nunique() > 0.9 * len(ids)):
+            certain = name == "case" or name.endswith("id")
+            if len(ids) and (certain or ids.nunique() > 0.9 * len(ids)):
                 raise _id_column_error(frame.columns[position])
 
 
@@ -67,6 +73,8 @@ def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> N
     """Refuse a header among the rows, and ids among the columns."""
     n_cases, n_raters = shape
     text = cells.values.dtype == object and any(isinstance(v, str) for v in cells.values)
+    if n_raters == 3:
+        _check_triples(cells.codes.reshape(shape)[:2000])
     if n_raters < 2 or not (text or len(cells.values) >= n_cases / 2):
         return
     codes = cells.codes.reshape(shape)
@@ -94,6 +102,20 @@ def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> N
                     stacklevel=2,
                 )
                 text = False
+
+
+def _check_triples(codes: Array) -> None:
+    """Warn of two columns that single out each row beside a third that keeps repeating."""
+    head = pd.DataFrame(codes)
+    if len(head) >= 30 and codes.min() >= 0 and not head.duplicated([0, 1]).any():
+        n_values = head.nunique()
+        if 4 * n_values[2] <= n_values.max():
+            warnings.warn(
+                "The three columns look like case, rater and label, but were read as three "
+                f"raters. Read a long table with Ratings.from_long. {_ESCAPE}",
+                RatingsWarning,
+                stacklevel=2,
+            )
 
 
 def _are_ids(values: Array) -> bool:

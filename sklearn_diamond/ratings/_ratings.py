@@ -9,8 +9,15 @@ import pandas as pd
 
 from .._typing import Array, Seed
 from .._validation import as_generator, check_dense_size, listed
+from ._labels import NO_RATINGS
 from ._readers import Parsed, read_counts, read_long, read_wide
 from ._votes import TIE_RULES, Votes, dense_counts, majority, sparse_counts
+
+
+def _rated(parsed: Parsed) -> Parsed:
+    if not len(parsed.votes.codes):
+        raise ValueError(NO_RATINGS)
+    return parsed
 
 
 class Ratings:
@@ -69,7 +76,7 @@ class Ratings:
                 "This is a Ratings already. Use it as it is, or read it again with other "
                 "options through Ratings.from_long(ratings.to_long(), ...)."
             )
-        self._fill(read_wide(wide, classes, missing_values, confidence), ties, random_state)
+        self._fill(_rated(read_wide(wide, classes, missing_values, confidence)), ties, random_state)
 
     @classmethod
     def from_long(
@@ -108,7 +115,7 @@ class Ratings:
         """
         names = {"case": case, "rater": rater, "label": label}
         parsed = read_long(table, names, cases, classes, missing_values, confidence)
-        return cls._from_parsed(parsed, ties, random_state)
+        return cls._from_parsed(_rated(parsed), ties, random_state)
 
     @classmethod
     def from_counts(
@@ -136,8 +143,6 @@ class Ratings:
     def _fill(self, parsed: Parsed, ties: str, random_state: Seed) -> Self:
         if ties not in TIE_RULES:
             raise ValueError(f"ties must be one of {listed(sorted(TIE_RULES))}; got {ties!r}.")
-        if not len(parsed.votes.codes):
-            raise ValueError("There are no ratings: every cell is missing (NaN, None or blank).")
         self._votes, self._scale, self._raters = parsed.votes, parsed.scale, parsed.raters
         self._has_case_ids = parsed.cases is not None
         self._cases = pd.RangeIndex(len(self)) if parsed.cases is None else parsed.cases
@@ -264,8 +269,13 @@ class Ratings:
 
     def _refuse_unrated(self, rated: Array) -> None:
         if not rated.all():
+            if self._votes.sizes[~rated].all():
+                raise ValueError(
+                    f"Every vote for case {listed(self._cases[~rated])} has a weight of 0, so it "
+                    "has no label. Give its raters some weight, or leave it out."
+                )
             raise ValueError(
-                f"Case {listed(self._cases[~rated])} has no rating that counts, so it has no "
+                f"Case {listed(self._cases[~rated])} has no rating, so it has no "
                 "label. Leave such cases out: keep = ratings.n_ratings > 0, then X[keep] and "
                 "ratings[keep]."
             )

@@ -11,11 +11,18 @@ from scipy.sparse import csr_array, issparse
 from .._typing import Array
 from .._validation import MAX_DENSE_CELLS, listed
 from ..exceptions import RatingsWarning
-from ._ids import as_unique_index, factorize_ids, find_ids, merge_ids
-from ._labels import Cells, Scale, encode, factorize
+from ._ids import as_unique_index, factorize_ids, find_ids, merge_ids, warn_of_merged_ids
+from ._labels import Cells, Scale, declared_classes, encode, factorize
 from ._layout import check_column_names, check_contents, check_lost_header, without_filler
 from ._spelling import positions, trimmed
-from ._tables import as_frame, as_matrix, categorical_order, check_confidence, table_cells
+from ._tables import (
+    as_frame,
+    as_matrix,
+    categorical_order,
+    check_confidence,
+    column_labels,
+    table_cells,
+)
 from ._votes import Votes, class_totals, code_dtype, offsets
 
 
@@ -100,6 +107,8 @@ def _aligned(confidence: Any, frame: pd.DataFrame | None, shape: tuple[int, ...]
 
 
 def _column(frame: pd.DataFrame, name: Any, role: str) -> pd.Series:
+    if isinstance(name, list):
+        raise TypeError(f"{role} names one column; got {name}. Join them into one column of ids.")
     position = positions([name], frame.columns)[0]
     if position < 0 or (frame.columns == frame.columns[position]).sum() > 1:
         if name in frame.index.names:
@@ -187,6 +196,9 @@ def _select_cases(
             f"None of the table's cases ({listed(ids, 3)}) is in cases ({listed(wanted, 3)}). "
             "Index X by the same ids as the table."
         )
+    shared = pd.Index(found).duplicated(keep=False) & (found >= 0)
+    if shared.any():
+        warn_of_merged_ids(ids[shared], "case")
     other = np.append(found < 0, False)[codes] & (cells.codes >= 0)
     if other.any():
         warnings.warn(
@@ -228,12 +240,14 @@ def read_counts(counts: Any, classes: Any) -> Parsed:
             "learn from them, pass their shares to SoftLabelClassifier."
         )
     names = np.arange(matrix.shape[1]) if frame is None else frame.columns.to_numpy()
-    if classes is not None and (frame is None or (positions(names, classes) < 0).any()):
-        if len(classes) != matrix.shape[1]:
+    if classes is None and frame is not None and getattr(frame.columns, "ordered", False):
+        classes = frame.columns.categories
+    if classes is not None:
+        names = column_labels(frame, declared_classes(classes))
+        if len(names) != matrix.shape[1]:
             raise ValueError(
                 f"counts has {matrix.shape[1]} columns but classes names {len(classes)}."
             )
-        names = np.array(list(classes), dtype=object)
     column_codes, scale = encode(factorize(names), classes, None)
     if (column_codes < 0).any():
         raise ValueError("A column of counts has no name. Name each by its class.")

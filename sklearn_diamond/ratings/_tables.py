@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 from .._typing import Array
 from .._validation import listed
 from ._labels import Cells, factorize
-from ._spelling import positions
+from ._spelling import as_label_array, positions
 from ._votes import code_dtype
 
 
@@ -40,6 +40,28 @@ def as_frame(table: Any) -> pd.DataFrame | None:
     return pd.DataFrame(table) if records or isinstance(table, Mapping) else None
 
 
+def is_named(index: pd.Index) -> bool:
+    """Whether an axis has labels of the user's, not the 0, 1, ... that pandas fills in."""
+    return not (isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0)
+
+
+def column_labels(table: Any, classes: Any) -> Any:
+    """Return the class of each column: by name if a frame's columns name classes, else in order."""
+    frame, classes = as_frame(table), as_label_array(classes)
+    if frame is None or not is_named(frame.columns):
+        return classes
+    found = positions(frame.columns, classes.tolist())
+    if (found < 0).all():
+        return classes
+    if (found < 0).any():
+        raise ValueError(
+            f"The column {listed(frame.columns[found < 0])} is not among the classes "
+            f"[{listed(classes, 20)}], though others are. Rename it, or pass an array to match the "
+            "columns by position."
+        )
+    return classes[found]
+
+
 def as_matrix(table: Any) -> Array:
     """Return unnamed cells as a 2-D array: short rows are padded, a flat list is one column."""
     if issparse(table):
@@ -50,6 +72,8 @@ def as_matrix(table: Any) -> Array:
     if isinstance(table, np.ma.MaskedArray):
         table = np.where(np.ma.getmaskarray(table), np.array(None), table.data.astype(object))
     if isinstance(table, list | tuple):
+        if np.ma.MaskedArray in set(map(type, table)):
+            table = [np.ma.asarray(row).tolist() for row in table]
         try:
             matrix = np.asarray(table)
         except ValueError:
@@ -58,6 +82,9 @@ def as_matrix(table: Any) -> Array:
             matrix = np.array(list(zip_longest(*table)), dtype=object).T
         if matrix.dtype.kind in "US":  # NumPy has turned any NaN or number into text
             matrix = np.array(table, dtype=object)
+        elif matrix.dtype.kind == "f" and np.isnan(matrix).any():  # or booleans into floats
+            typed = np.array(table, dtype=object)
+            matrix = typed if pd.api.types.infer_dtype(typed.ravel()) == "boolean" else matrix
     else:
         matrix = np.asarray(table)
     if matrix.ndim not in (1, 2):

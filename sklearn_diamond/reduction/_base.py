@@ -13,6 +13,8 @@ from .._typing import Array
 from .._validation import check_dense_size, listed
 from ..ratings import Ratings
 from ..ratings._checks import as_labelled, as_ratings, per_rating
+from ..ratings._ids import find_ids
+from ..ratings._readers import read_wide
 from ..ratings._votes import count_blocks, is_top, majority
 
 _KINDS = ("label", "probability", "possibility", "set", "value")
@@ -138,7 +140,11 @@ class BaseReduction(TransformerMixin, BaseEstimator):
 
     def _read_fitted(self, X: Any) -> Ratings:
         check_is_fitted(self)
-        ratings = as_ratings(X, self.classes if self.target_kind == "value" else self.classes_)
+        classes = self.classes if self.target_kind == "value" else self.classes_
+        if isinstance(X, Ratings):
+            ratings = as_ratings(X, classes)
+        else:  # unlike a training set, a batch of new cases may have no rating at all
+            ratings = Ratings._from_parsed(read_wide(X, classes, None, None))
         if isinstance(X, Ratings | pd.DataFrame) or hasattr(X, "columns") or self._raters is None:
             return ratings
         # The columns of a bare matrix can only be matched to the raters by position.
@@ -160,7 +166,13 @@ class BaseReduction(TransformerMixin, BaseEstimator):
         confidence = ratings._votes.confidence
         if self.rater_weights is None:
             return confidence
-        weights = per_rating(self.rater_weights, ratings, "rater_weights")
+        given, fitted = self.rater_weights, getattr(self, "_raters", None)
+        by_position = not isinstance(given, dict | pd.Series)
+        if by_position and fitted is not None and np.shape(given) == fitted.shape:
+            _, raters = ratings._identities("rater_weights")
+            if (find_ids(raters, fitted) >= 0).any():  # the list belongs to the raters of fit
+                given = pd.Series(given, index=fitted)
+        weights = per_rating(given, ratings, "rater_weights")
         return weights if confidence is None else weights * confidence
 
     def _rated(self, ratings: Ratings) -> Array:

@@ -1,7 +1,7 @@
 """The Dawid-Skene model of raters' skill."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,12 +10,27 @@ from sklearn.exceptions import ConvergenceWarning
 from .._compat import fit_context
 from .._typing import Array
 from .._validation import COUNT, NON_NEGATIVE
+from ..exceptions import RatingsWarning
 from ..ratings import Ratings
 from ..ratings._checks import label_codes, per_case
 from ..ratings._ids import find_ids
 from ..ratings._votes import dense_counts
 from ._base import BaseReduction
 from ._confusion import estimate_raters, log_evidence, normalise, one_coin, who_said_what
+
+
+class _Run(NamedTuple):
+    raters: tuple[Array, Array, float]
+    prior: Array
+    log_likelihood: float
+    n_iter: int
+    converged: bool
+
+
+def _log_joint(said: csr_array, confusion: Array, prior: Array) -> Array:
+    log_joint = log_evidence(said, confusion)
+    log_joint += np.log(prior)
+    return log_joint
 
 
 class DawidSkeneReduction(BaseReduction):
@@ -86,7 +101,8 @@ class DawidSkeneReduction(BaseReduction):
 
         ``gold`` anchors cases whose true label is known: a dict or Series by case id, or a label
         for each case with None for the others. ``fit_transform`` and ``fit_predict`` return those
-        labels for the anchors; ``transform`` sees only ratings.
+        labels for the anchors; ``transform`` sees only ratings. With anchors, a second run starts
+        from the skill that they show, and the likelier result is kept.
         """
         ratings = self._learn_scale(X)
         rater_codes, raters = ratings._identities("DawidSkeneReduction")
@@ -100,26 +116,49 @@ class DawidSkeneReduction(BaseReduction):
         allowed = known[rated][anchors, None] == np.arange(votes.n_classes)
         posterior[anchors] = allowed
 
-        self.raters_, self.log_likelihood_ = raters.to_numpy(), -np.inf
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            self.confusion_, self.rater_accuracy_, self._pooled_accuracy = estimate_raters(
-                said, posterior, self.shrinkage, full=not self.one_coin
-            )
-            mass = np.ones(len(rated)) @ posterior + max(self.shrinkage, 1e-9) / votes.n_classes
-            self.class_prior_ = mass / mass.sum()
-            log_joint = self._log_joint(said, self.confusion_)
-            log_joint[anchors] = np.where(allowed, log_joint[anchors], -np.inf)
-            posterior, log_totals = normalise(log_joint)
-            previous, self.log_likelihood_ = self.log_likelihood_, float(log_totals.sum())
-            if abs(self.log_likelihood_ - previous) < self.tol * len(votes.codes):
-                return self
-        if self.tol > 0:
+        starts, max_iter = [posterior], self.max_iter
+        if len(anchors):
+            # If most raters are adversaries, the vote shares lead to the mirror image of the truth.
+            confusion, *_ = estimate_raters(said[anchors], posterior[anchors], self.shrinkage)
+            starts.append(normalise(log_evidence(said, confusion))[0])
+            starts[1][anchors] = allowed
+        elif votes.sizes.max() < 2:
+            max_iter = 1
+            if len(raters) > 1:
+                warnings.warn(
+                    "No two raters share a case, so their skill cannot be learned and each is "
+                    "taken at their word. Have some cases rated twice, or give gold labels.",
+                    RatingsWarning,
+                    stacklevel=3,
+                )
+        runs = (self._climb(said, start, anchors, allowed, max_iter) for start in starts)
+        best = max(runs, key=lambda run: run.log_likelihood)
+        self.raters_, self.n_iter_ = raters.to_numpy(), best.n_iter
+        self.confusion_, self.rater_accuracy_, self._pooled_accuracy = best.raters
+        self.class_prior_, self.log_likelihood_ = best.prior, best.log_likelihood
+        if self.tol > 0 and max_iter == self.max_iter and not best.converged:
             warnings.warn(
                 f"Dawid-Skene did not converge in {self.max_iter} iterations. Raise max_iter.",
                 ConvergenceWarning,
                 stacklevel=3,
             )
         return self
+
+    def _climb(
+        self, said: csr_array, posterior: Array, anchors: Array, allowed: Array, max_iter: int
+    ) -> _Run:
+        """Run expectation-maximisation from one start."""
+        n_cases, n_classes = posterior.shape
+        likelihood, n_iter, converged = -np.inf, 0, False
+        while n_iter < max_iter and not converged:
+            raters = estimate_raters(said, posterior, self.shrinkage, full=not self.one_coin)
+            mass = np.ones(n_cases) @ posterior + max(self.shrinkage, 1e-9) / n_classes
+            log_joint = _log_joint(said, raters[0], mass / mass.sum())
+            log_joint[anchors] = np.where(allowed, log_joint[anchors], -np.inf)
+            posterior, log_totals = normalise(log_joint)
+            previous, likelihood = likelihood, float(log_totals.sum())
+            n_iter, converged = n_iter + 1, abs(likelihood - previous) < self.tol * said.nnz
+        return _Run(raters, mass / mass.sum(), likelihood, n_iter, converged)
 
     def fit_transform(self, X: Any, y: Any = None, *, gold: Any = None) -> Any:  # type: ignore[override]
         """Fit and return the posteriors, which are certain for the anchors in ``gold``."""
@@ -146,11 +185,6 @@ class DawidSkeneReduction(BaseReduction):
     def _weights(self, ratings: Ratings) -> None:
         return None
 
-    def _log_joint(self, said: csr_array, confusion: Array) -> Array:
-        log_joint = log_evidence(said, confusion)
-        log_joint += np.log(self.class_prior_)
-        return log_joint
-
     def _transform(self, ratings: Ratings) -> Array:
         rater_codes, raters = ratings._identities("DawidSkeneReduction")
         n_classes, n_known = len(self.classes_), len(self.raters_)
@@ -159,6 +193,7 @@ class DawidSkeneReduction(BaseReduction):
             ratings._votes, np.where(found < 0, n_known, found)[rater_codes], n_known + 1
         )
         newcomer = one_coin(np.array([self._pooled_accuracy]), n_classes)
-        posterior, _ = normalise(self._log_joint(said, np.concatenate([self.confusion_, newcomer])))
+        confusion = np.concatenate([self.confusion_, newcomer])
+        posterior, _ = normalise(_log_joint(said, confusion, self.class_prior_))
         posterior[ratings._votes.sizes == 0] = 1 / n_classes
         return posterior

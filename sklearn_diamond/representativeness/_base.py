@@ -15,6 +15,7 @@ from .._typing import Array
 class BaseRepresentativeness(OutlierMixin, BaseEstimator, metaclass=ABCMeta):
     contamination: float
     threshold: float | None
+    _least_offset: ClassVar[float] = -np.inf
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "contamination": [Interval(Real, 0, 0.5, closed="right")],
         "threshold": [Real, None],
@@ -25,7 +26,7 @@ class BaseRepresentativeness(OutlierMixin, BaseEstimator, metaclass=ABCMeta):
         """Learn where the training cases ``X`` lie; ``y`` is ignored."""
         self.training_scores_ = self._fit(self._validate(X, reset=True))
         self.offset_ = float(
-            np.quantile(self.training_scores_, self.contamination)
+            max(np.quantile(self.training_scores_, self.contamination), self._least_offset)
             if self.threshold is None
             else self.threshold
         )

@@ -25,6 +25,8 @@ def feature_frame(X: Any) -> pd.DataFrame:
 
 def read_column(column: pd.Series) -> tuple[Array, Sequence[Any]]:
     """Return a column's distinct meanings and each cell's position among them, -1 if empty."""
+    if column.dtype.kind in "mM":
+        raise TypeError(f"The feature {column.name!r} holds dates or times. Convert it to numbers.")
     cells = factorize(column)
     keys = [meaning(value) for value in cells.values]
     merged, distinct = pd.factorize(np.array([None if k == "" else k for k in keys], dtype=object))

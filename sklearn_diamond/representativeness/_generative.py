@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import pairwise_distances_chunked
-from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KernelDensity
 
@@ -13,6 +12,7 @@ from .._typing import Array, Seed
 from .._validation import COUNT, POSITIVE, SEED, as_generator, draw_seed
 from ._base import BaseRepresentativeness
 from ._density import check_density, draw_samples, log_density
+from ._mixture import DefaultMixture
 
 
 class GenerativeRepresentativeness(BaseRepresentativeness):
@@ -24,7 +24,8 @@ class GenerativeRepresentativeness(BaseRepresentativeness):
     ----------
     density : model with ``score_samples`` and ``sample``, or scipy distribution, default=None
         It is cloned and fitted if it has ``fit``; wrap a fitted one in ``FrozenEstimator``. By
-        default, the Gaussian mixture of one to five components with the best BIC.
+        default, a Gaussian mixture on the standardised features: of one to five components, full
+        or diagonal, the one with the best BIC.
     radius : float, default=None
         Compare a case only with the samples within this Euclidean distance; with none there, it
         scores 0. As the radius shrinks the score tends to 1/2 wherever the density has a slope,
@@ -32,7 +33,8 @@ class GenerativeRepresentativeness(BaseRepresentativeness):
     n_samples : int, default=10000
         How many samples to draw from the model.
     contamination : float in (0, 0.5], default=0.1
-        The share of training cases that score below ``offset_``.
+        The share of training cases that score below ``offset_``. A score of 0 is always below
+        it. With few cases for each feature the density overfits, and more new cases fall below.
     threshold : float, default=None
         Sets ``offset_`` directly.
     random_state : int, RandomState or Generator, default=None
@@ -52,6 +54,7 @@ class GenerativeRepresentativeness(BaseRepresentativeness):
     array([1. , 0.3, 0. ])
     """
 
+    _least_offset = np.finfo(float).tiny
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **BaseRepresentativeness._parameter_constraints,
         "radius": [*POSITIVE, None],
@@ -94,12 +97,7 @@ class GenerativeRepresentativeness(BaseRepresentativeness):
 
     def _fit_density(self, X: Array, rng: np.random.Generator) -> Any:
         if self.density is None:
-            largest = min(5, max(1, len(np.unique(X, axis=0)) // (2 * X.shape[1] + 2)))
-            mixtures = (
-                GaussianMixture(size, random_state=draw_seed(rng)).fit(X)
-                for size in range(1, largest + 1)
-            )
-            return min(mixtures, key=lambda mixture: mixture.bic(X))
+            return DefaultMixture(X, rng)
         check_density(self.density)
         if hasattr(self.density, "rvs") or not hasattr(self.density, "fit"):
             return self.density

@@ -13,6 +13,13 @@ from ._columns import as_numbers, category_codes, is_ordered, read_column
 MAX_GOWER_CASES = 20_000
 
 
+def as_graph(lengths: Array, nearest: Array, n_others: int) -> csr_array:
+    """Return each row's distances to its nearest others as a sparse matrix, in the given order."""
+    indptr = np.arange(0, nearest.size + 1, nearest.shape[1], dtype=np.int32)
+    columns = nearest.ravel().astype(np.int32)
+    return csr_array((lengths.ravel(), columns, indptr), (len(nearest), n_others))
+
+
 class Gower:
     """The mean, over the features that two cases both have, of their difference.
 
@@ -84,5 +91,4 @@ class Gower:
             order = np.argsort(np.take_along_axis(block, close, axis=1), axis=1, kind="stable")
             nearest[rows] = np.take_along_axis(close, order, axis=1)
             lengths[rows] = np.take_along_axis(block, nearest[rows], axis=1).clip(0)
-        indptr = np.arange(0, nearest.size + 1, n_neighbors, dtype=np.int32)
-        return csr_array((lengths.ravel(), nearest.ravel(), indptr), (len(points), len(others)))
+        return as_graph(lengths, nearest, len(others))

@@ -3,8 +3,9 @@
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import erfc
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.utils.validation import validate_data
 
 from .._compat import StrOptions
@@ -13,7 +14,10 @@ from .._validation import COUNT
 from ._base import BaseRepresentativeness
 from ._columns import feature_frame
 from ._duplicates import DistinctRows
-from ._gower import MAX_GOWER_CASES, Gower
+from ._gower import MAX_GOWER_CASES, Gower, as_graph
+
+# No distance counts as less than this share of the median neighbourhood's radius.
+_FLOOR = 0.01
 
 
 class IdenticalRowsError(ValueError):
@@ -25,7 +29,8 @@ class LocalRepresentativeness(BaseRepresentativeness):
 
     The local outlier factor (LOF) is fitted on the distinct training rows, since duplicates would
     reverse its ranking. A training row is never its own neighbour, even when it is scored later,
-    and a row with more than ``n_neighbors`` copies is an inlier.
+    and a row with more than ``n_neighbors`` copies is an inlier. Near-duplicates would reverse it
+    too, so no distance counts as less than 1% of the median neighbourhood's radius.
 
     Parameters
     ----------
@@ -47,6 +52,7 @@ class LocalRepresentativeness(BaseRepresentativeness):
     Attributes
     ----------
     lof_ : LocalOutlierFactor
+        Fitted on precomputed distances between the distinct rows.
     training_scores_ : ndarray of shape (n_cases,)
     offset_ : float
 
@@ -94,42 +100,56 @@ class LocalRepresentativeness(BaseRepresentativeness):
 
     def _fit(self, X: Any) -> Array:
         self._rows = DistinctRows(X)
-        points, metric = X[self._rows.first], self.metric
+        points = X[self._rows.first]
         n_distinct = points.shape[0]
         if n_distinct < 2:
             raise IdenticalRowsError(
                 "Every training row is the same. Give at least two distinct cases."
             )
         n_neighbors = min(self.n_neighbors, n_distinct - 1)
-        if metric == "gower":
-            if n_distinct > MAX_GOWER_CASES:
-                raise ValueError(
-                    f"The Gower metric compares every pair of cases, and {n_distinct:,} distinct "
-                    f"cases are past the limit of {MAX_GOWER_CASES:,}. Fit on a sample, or encode "
-                    "the features and use metric='minkowski'."
-                )
-            self._points, metric = points, "precomputed"
-            points = self._gower.graph(points, points, n_neighbors + 1)
-            # Gaps can put distinct rows at distance 0, which would act like duplicates.
-            apart = points.data[points.data > 0]
-            self._floor = np.quantile(apart, 0.01) if len(apart) else 1.0
-            points.data = points.data.clip(self._floor)
-        self.lof_ = LocalOutlierFactor(n_neighbors, metric=metric, novelty=True).fit(points)
+        if self.metric != "gower":
+            self._search = NearestNeighbors(metric=self.metric).fit(points)
+        elif n_distinct <= MAX_GOWER_CASES:
+            self._points = points
+        else:
+            raise ValueError(
+                f"The Gower metric compares every pair of cases, and {n_distinct:,} distinct "
+                f"cases are past the limit of {MAX_GOWER_CASES:,}. Fit on a sample, or encode "
+                "the features and use metric='minkowski'."
+            )
+        graph = self._graph(None, n_neighbors)
+        distances = graph.data.reshape(n_distinct, n_neighbors + 1)
+        reaches = distances[distances[:, -1] > 0, -1]
+        self._floor = _FLOOR * np.median(reaches) if len(reaches) else 1.0
+        graph.data = graph.data.clip(self._floor)
+        self._widest_gap = max(distances[:, 1].max(), self._floor)
+        self.lof_ = LocalOutlierFactor(n_neighbors, metric="precomputed", novelty=True).fit(graph)
         factors = -self.lof_.negative_outlier_factor_
         self._factors = np.where(self._rows.copies > n_neighbors, factors.clip(max=1), factors)
         training = self._factors[self._rows.inverse]
         self._sorted_factors = np.sort(training)
         return self._calibrate(training)
 
-    def _query(self, X: Any, n_neighbors: int) -> Any:
-        if self.metric != "gower":
-            return X
-        graph = self._gower.graph(X, self._points, n_neighbors)
-        graph.data = graph.data.clip(self._floor)
-        return graph
+    def _graph(self, X: Any, n_neighbors: int) -> csr_array:
+        """Return the distances to the nearest training rows; with no ``X``, each row's own too."""
+        if self.metric == "gower":
+            if X is None:
+                return self._gower.graph(self._points, self._points, n_neighbors + 1)
+            return self._gower.graph(X, self._points, n_neighbors)
+        lengths, nearest = self._search.kneighbors(X, n_neighbors)
+        if X is None:
+            lengths = np.column_stack([np.zeros(len(lengths)), lengths])
+            nearest = np.column_stack([np.arange(len(nearest)), nearest])
+        return as_graph(lengths, nearest, self._search.n_samples_fit_)
 
     def _score(self, X: Any) -> Array:
-        factors = -self.lof_.score_samples(self._query(X, self.lof_.n_neighbors_))
+        graph = self._graph(X, self.lof_.n_neighbors_)
+        graph.data = graph.data.clip(self._floor)
+        factors = -self.lof_.score_samples(graph)
+        if self.metric == "gower":
+            # Nominal distances stop at 1, so among few distinct rows no LOF can rise above 1.
+            isolation = graph.data[graph.indptr[:-1]] / self._widest_gap
+            factors = np.where(isolation > 1, np.maximum(factors, isolation), factors)
         repeats = self._rows.find(X)
         return self._calibrate(np.where(repeats >= 0, self._factors[repeats], factors))
 
@@ -145,8 +165,8 @@ class LocalRepresentativeness(BaseRepresentativeness):
     def _nearest_totals(self, X: Any, per_case: Array, n_neighbors: int) -> Array:
         """Sum columns over each case's nearest distinct training rows, copies included."""
         n_neighbors = min(n_neighbors, len(self._rows.first))
-        query = self._query(self._validate(X, reset=False), n_neighbors)
-        nearest = self.lof_.kneighbors(query, n_neighbors, return_distance=False)
+        graph = self._graph(self._validate(X, reset=False), n_neighbors)
+        nearest = graph.indices.reshape(-1, n_neighbors)
         by_row = np.column_stack([np.bincount(self._rows.inverse, column) for column in per_case.T])
         return by_row[nearest].sum(axis=1)
 

@@ -241,7 +241,7 @@ def test_plain_labels_warn_unless_by_majority(task):
     for model in (sd.DiamondClassifier(), sd.RaterAwareClassifier()):
         with pytest.warns(SingleRaterWarning):
             model.fit(X, y)
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings(action="error", category=SingleRaterWarning):
         model = sd.DiamondClassifier(LogisticRegression(), sd.MajorityReduction()).fit(X, y)
     assert_allclose(model.predict_proba(X), LogisticRegression().fit(X, y).predict_proba(X))
 
@@ -305,3 +305,21 @@ def test_possibilistic_reduction_on_labelme(real):
     data = real("labelme")
     model = make_pipeline(StandardScaler(), sd.DiamondClassifier(LogisticRegression(C=0.1)))
     assert np.mean(model.fit(data.X, data.ratings).predict(data.X_test) == data.gold_test) >= 0.81
+
+
+def test_unrated_cases_do_not_reach_the_early_steps(task):
+    X, _, ratings = task
+    wide = ratings.to_wide()
+    wide.iloc[::2] = np.nan
+    inner = make_pipeline(LinearDiscriminantAnalysis(n_components=1), sd.FuzzyLogisticRegression())
+    every, rated = (
+        sd.DiamondClassifier(inner).fit(X[rows], sd.Ratings(wide)[rows]).predict_proba(X)
+        for rows in (slice(None), slice(1, None, 2))
+    )
+    assert_allclose(every, rated)
+
+
+def test_score_uses_the_classes_of_the_reduction():
+    X, wide = [[0], [9]] * 3, [[0.0, 0.0], [0.5, 0.5]] * 3
+    model = sd.DiamondClassifier(reduction=sd.MajorityReduction(classes=[0, 0.5, 1]))
+    assert model.fit(X, wide).score(X, wide) == 1

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 
 from sklearn_diamond import DiamondClassifier, MajorityReduction, RaterAwareClassifier
 from sklearn_diamond.datasets import simulate_ratings
@@ -34,3 +35,19 @@ def test_a_rare_class_is_neither_lost_nor_inflated():
     vote = DiamondClassifier(None, MajorityReduction()).fit(X[:800], ratings).predict(X[800:])
     assert np.mean(aware == y[800:]) >= np.mean(vote == y[800:]) - 0.01
     assert 0.06 < aware.mean() < 0.14
+
+
+def test_class_weights_are_not_applied_again_each_round():
+    X, y = make_classification(
+        1000, 8, n_informative=5, n_clusters_per_class=1, weights=[0.9], flip_y=0, random_state=0
+    )
+    R = simulate_ratings(y, error_rates=[0.05, 0.05], random_state=0)
+    model = RaterAwareClassifier(LogisticRegression(class_weight="balanced"), random_state=0)
+    assert_allclose(model.fit(X, R).posterior_.argmax(axis=1).mean(), y.mean(), atol=0.02)
+
+
+def test_spammers_do_not_drag_down_a_good_raters_estimate():
+    X, y = make_classification(1500, 6, n_clusters_per_class=1, flip_y=0, random_state=0)
+    R = simulate_ratings(y, error_rates=[0.1, 0.5, 0.5, 0.5, 0.5], random_state=0)
+    model = RaterAwareClassifier(random_state=0).fit(X, R)
+    assert_allclose(model.rater_accuracy_, [0.9, 0.5, 0.5, 0.5, 0.5], atol=0.07)

@@ -172,3 +172,34 @@ def test_typed_categories_gaps_and_impossible_values():
 def test_bad_input(function, X, reference, message):
     with pytest.raises(ValueError, match=message):
         function(X, reference)
+
+
+@pytest.mark.parametrize("shares", [{"f": 75, "m": 25}, {"f": 0.75, "m": 0.249}])
+def test_a_series_by_category_is_a_table(shares):
+    X = {"sex": ["f"] * 30 + ["m"] * 10}
+    for reference in ({"sex": pd.Series(shares)}, pd.Series(shares)):
+        assert univariate_conformity(X, reference)["p_value"].item() > 0.98
+
+
+def test_a_feature_called_count_is_a_sample():
+    frame = pd.DataFrame({"count": np.tile([0, 1, 2, 3], 50)})
+    for test in (univariate_conformity, multivariate_conformity):
+        assert np.all(test(frame[:40], {"count": frame["count"]}).p_value > 0.9)
+
+
+def test_rounded_values_against_a_continuous_distribution_warn():
+    ages = np.random.default_rng(0).normal(60, 10, 1000).round()
+    with pytest.warns(UserWarning, match="'age' has up to .* equal values"):
+        univariate_conformity({"age": ages}, {"age": stats.norm(60, 10)})
+
+
+def test_booleans_and_unusable_features():
+    smoker = {"smoker": [True] * 30 + [False] * 10}
+    assert (
+        univariate_conformity(smoker, {"smoker": stats.bernoulli(0.75)}).effect_size.item() < 1e-9
+    )
+    dates = pd.DataFrame({"seen": pd.date_range("2020", periods=5)})
+    with pytest.raises(TypeError, match="'seen' holds dates"):
+        univariate_conformity(dates, dates)
+    with pytest.raises(ValueError, match="'x' has no values"):
+        model_conformity({"x": [np.nan] * 3}, {"x": stats.norm()})

@@ -127,3 +127,12 @@ def test_what_has_no_dryness():
     for reduction in (TopTwo(), Near()):
         with pytest.raises(ValueError, match="past the limit"):
             dryness(crowd, reduction)
+
+
+def test_50_raters_and_100_classes():
+    unanimous = Ratings([[0] * 50], classes=range(100))
+    assert dryness(unanimous, sd.PossibilisticReduction()) == 0
+    drawn = Ratings(np.random.default_rng(0).integers(100, size=(20_000, 50)), classes=range(100))
+    counts = drawn.to_counts()
+    share_of_modes = np.mean(counts == counts.max(axis=1, keepdims=True))
+    assert dryness(drawn, sd.MajorityReduction()) == pytest.approx(share_of_modes, rel=0.02)

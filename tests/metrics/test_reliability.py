@@ -346,3 +346,18 @@ def test_pairwise_agreement():
     table = pairwise_agreement(TABLE)
     assert table.loc[0, 2] == table.loc[2, 0] == 5 / 8
     assert pairwise_agreement(TABLE, max_raters=2).index.tolist() == [1, 3]
+
+
+def test_the_icc_does_not_cross_its_pole():
+    wide = [[5, 4], [3, 2], [2, 1], [1, 1], [1, 5]]
+    assert intraclass_correlation(wide).loc["ICC(2,k)", "lower"] == -np.inf
+    with pytest.warns(UndefinedMetricWarning, match=r"ICC\(2,k\)"):
+        table = intraclass_correlation([[1, 5], [5, 1], [2, 4], [4, 3]])
+    assert table["estimate"].max() < 0
+
+
+@pytest.mark.parametrize("n_cases", [3, 7])
+def test_the_icc_reports_no_rounding_noise(n_cases):
+    with pytest.warns(UndefinedMetricWarning):
+        table = intraclass_correlation([[1, 2, 4]] * n_cases)
+    assert table.loc["ICC(3,1)", ["estimate", "lower", "upper"]].isna().all()

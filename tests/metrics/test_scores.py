@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn import metrics as reference
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_validate
 
-from sklearn_diamond import DiamondClassifier, Ratings, SupersetClassifier, metrics
+from sklearn_diamond import (
+    DiamondClassifier,
+    FuzzyLabelClassifier,
+    Ratings,
+    SupersetClassifier,
+    metrics,
+)
 from sklearn_diamond.learning import predict_set
 
 
@@ -67,3 +74,23 @@ def test_bad_input():
     sets = np.eye(2, dtype=bool)
     with pytest.raises(ValueError, match="label sets"):
         metrics.rater_agreement_scorer(SupersetClassifier().fit(sets, sets), sets, sets)
+
+
+def test_scorers_get_routed_weights(task):
+    X, y, ratings = task
+    weights = {"sample_weight": np.where(y == "ant", 50.0, 1.0)}
+    with config_context(enable_metadata_routing=True):
+        own, scored = (
+            cross_validate(
+                DiamondClassifier(strategy="pignistic"), X, ratings, cv=2, scoring=s, params=weights
+            )["test_score"]
+            for s in (None, metrics.rater_agreement_scorer)
+        )
+    assert scored == pytest.approx(own)
+
+
+def test_a_scorer_refuses_possibilities_of_zero_and_one():
+    X, possibilities = [[0], [1], [2]], np.array([[1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
+    model = FuzzyLabelClassifier(strategy="pignistic").fit(X, possibilities)
+    with pytest.raises(ValueError, match="needs the ratings"):
+        metrics.rater_agreement_scorer(model, X, possibilities)

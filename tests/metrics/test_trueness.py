@@ -85,3 +85,8 @@ def test_the_interval_of_the_mean_covers(method):
         low, high = trueness(R, method=method, random_state=rng).interval
         covered.append(low <= truth <= high)
     assert 0.91 <= np.mean(covered) <= 0.99
+
+
+@pytest.mark.parametrize("n_cases", [3, 9, 18, 36])
+def test_a_mean_at_the_threshold_reaches_it(n_cases):
+    assert trueness([[0] * 9 + [1]] * n_cases, random_state=0).weak

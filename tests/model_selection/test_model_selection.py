@@ -1,8 +1,10 @@
+import imblearn.pipeline
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -97,3 +99,24 @@ def test_comparison_with_unrated_cases_partial_gold_and_no_dryness(task):
     table = compare_reductions(None, X, wide, [sd.DawidSkeneReduction()], cv=2, gold=gold)
     assert table["dryness"].isna().tolist() == [False, True]
     assert (table["gold_accuracy"] > 0.8).all()
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_a_sampler_before_the_learner(routing):
+    X, wide = np.arange(24.0)[:, None], np.repeat([[0, 0, 1], [1, 1, 1]], 12, axis=0)
+    sampler = sd.ReductionSampler(sd.PossibilisticReduction(), output="target")
+    with config_context(enable_metadata_routing=routing):
+        for steps in [
+            (sampler, sd.FuzzyLabelClassifier()),
+            (sd.TruenessFilter(0.9), sd.DiamondClassifier()),
+        ]:
+            model = imblearn.pipeline.make_pipeline(*steps)
+            proba = cross_val_predict_proba(model, X, wide, cv=2, groups=np.arange(24) // 2)
+            assert proba.shape == (24, 2)
+
+
+def test_few_measurements_in_groups():
+    wide, groups = np.random.default_rng(0).random((30, 2)), np.arange(30) // 2
+    for train, test in StratifiedRaterKFold(random_state=0).split(wide, wide, groups):
+        assert len(test) == 6
+        assert not set(groups[train]) & set(groups[test])

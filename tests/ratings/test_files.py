@@ -45,3 +45,19 @@ def test_a_word_among_numerals_is_named_but_a_grade_is_not():
     with pytest.warns(RatingsWarning, match="'-' is counted as a label"):
         read("r,s\n-,-\n1,2\n2,2\n")
     assert read("r,s\n4a,4a\n1,2\n2,2\n").classes.tolist() == ["1", "2", "4a"]
+
+
+@pytest.mark.parametrize(
+    "header", ["case_id,rater,grade", "case_id,rater_id,label_id", "item,worker,diagnosis"]
+)
+def test_a_long_table_is_not_read_as_three_raters(header):
+    text = header + "".join(f"\n{row // 3},{row % 3},{row % 2}" for row in range(150))
+    with pytest.raises(ValueError, match="from_long"):
+        read(text)
+    with pytest.warns(RatingsWarning, match="from_long"):
+        Ratings(pd.read_csv(StringIO(text)).to_numpy())
+
+
+def test_an_id_that_repeats_is_no_rater():
+    with pytest.raises(ValueError, match="'patient_id' looks like case ids"):
+        read("patient_id,r,s\n1,0,0\n1,0,1\n2,1,1\n2,1,1\n")

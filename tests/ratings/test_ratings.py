@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse, stats
+from sklearn.dummy import DummyClassifier
 
 from sklearn_diamond import DiamondClassifier, Ratings
 from sklearn_diamond.exceptions import MisalignedRowsWarning, RatingsWarning
@@ -202,8 +203,8 @@ def test_confidence_follows_its_rating():
 def test_misaligned_rows_warn():
     X = pd.DataFrame({"f": [0.0, 1, 2]}, index=["x", "y", "z"])
     with pytest.warns(MisalignedRowsWarning):
-        DiamondClassifier().fit(X, Ratings.from_long(LONG))
-    DiamondClassifier().fit(X, Ratings.from_long(LONG, cases=X.index))
+        DiamondClassifier(DummyClassifier()).fit(X, Ratings.from_long(LONG))
+    DiamondClassifier(DummyClassifier()).fit(X, Ratings.from_long(LONG, cases=X.index))
 
 
 def test_the_face_of_a_1d_target():
@@ -286,3 +287,14 @@ def test_small_numbers_and_gaps_come_back_in_either_memory_order(cells):
     wide = np.reshape([*cells, 1.0, 1.0], (4, 2))
     for order in "CF":
         assert_array_equal(Ratings(wide.copy(order)).to_wide(), wide)
+
+
+def test_lists_keep_their_booleans_and_masks():
+    assert Ratings([[True, nan], [False, True]]).dtype == bool
+    rows = [np.ma.array([1, 9], mask=[0, 1]), np.ma.array([2, 1])]
+    assert Ratings(rows).classes.tolist() == [1, 2]
+
+
+def test_ids_that_merge_into_a_listed_case_warn():
+    with pytest.warns(RatingsWarning, match="Merged case ids"):
+        Ratings.from_long([("aB", "x", 0), ("Ab", "y", 1)], cases=["aB"])

@@ -6,6 +6,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from sklearn_diamond import DawidSkeneReduction, MajorityReduction, Ratings
 from sklearn_diamond.datasets import simulate_ratings
+from sklearn_diamond.exceptions import MisalignedRowsWarning, RatingsWarning
 
 TRUTH = np.random.default_rng(0).integers(3, size=3000)
 ERRORS = [0.05, 0.2, 0.45, 0.5, 0.6]
@@ -76,3 +77,27 @@ def test_published_log_likelihood(real):
     """The two-class latent model of the carcinoma ratings, in Agresti (2002) and poLCA."""
     model = DawidSkeneReduction(shrinkage=0, tol=1e-10).fit(real("carcinoma").ratings)
     assert model.log_likelihood_ == pytest.approx(-317.2568, abs=1e-3)
+
+
+def test_anchors_overturn_a_majority_of_adversaries():
+    y = np.random.default_rng(0).integers(2, size=400)
+    R = simulate_ratings(y, error_rates=[0.1, 0.8, 0.8], random_state=0)
+    assert np.mean(DawidSkeneReduction().fit_predict(R, gold={}) == y) < 0.2
+    assert np.mean(DawidSkeneReduction().fit_predict(R, gold=dict(enumerate(y[:50]))) == y) > 0.9
+
+
+def test_gold_is_matched_by_id_under_a_range_index():
+    ratings = Ratings.from_long([(case, rater, 0) for case in (2, 0, 1) for rater in "ab"])
+    gold, model = pd.Series([1, 0, 0]), DawidSkeneReduction(classes=[0, 1])
+    assert model.fit_predict(ratings, gold=gold.rename_axis("case")).tolist() == [0, 1, 0]
+    with pytest.warns(MisalignedRowsWarning, match="by its index"):
+        assert model.fit_predict(ratings, gold=gold).tolist() == [0, 1, 0]
+
+
+def test_raters_who_share_no_case_are_taken_at_their_word():
+    labels = np.arange(1000) % 50 == 0
+    ratings = Ratings.from_long(
+        {"case": range(1000), "rater": np.arange(1000) % 7, "label": labels}
+    )
+    with pytest.warns(RatingsWarning, match="No two raters share a case"):
+        assert (DawidSkeneReduction(one_coin=True).fit_predict(ratings) == labels).all()

@@ -163,3 +163,16 @@ def test_a_users_reduction_is_checked():
 
     with pytest.raises(ValueError, match=r"must return the shape \(3, 2\)"):
         Flat().fit_transform(load_example())
+
+
+def test_a_list_of_weights_belongs_to_the_raters_of_fit():
+    frame = pd.DataFrame({"r": [0, 0], "s": [1, 1]})
+    model = MajorityReduction(rater_weights=[3, 1]).fit(frame)
+    assert model.transform(frame[["s", "r"]]).tolist() == [0, 0]
+    with pytest.raises(ValueError, match="weight of 0"):
+        MajorityReduction(rater_weights=[0, 1]).fit_transform([[0, None], [0, 1]])
+
+
+def test_a_batch_with_no_rating_is_total_ignorance():
+    model = ProbabilisticReduction().fit([[0, 1]])
+    assert model.transform([[np.nan, np.nan]]).tolist() == [[0.5, 0.5]]

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from scipy import sparse, stats
 from sklearn.ensemble import IsolationForest
 from sklearn.frozen import FrozenEstimator
 from sklearn.mixture import GaussianMixture
-from sklearn.neighbors import KernelDensity
+from sklearn.neighbors import KernelDensity, LocalOutlierFactor
 
 from sklearn_diamond import (
     CentroidRepresentativeness,
@@ -157,3 +159,42 @@ def test_contamination_holds_on_fresh_cases(model):
     flagged = model.fit(normal(1000, 3)).predict(normal(2000, 3, seed=1)) == -1
     assert flagged.mean() == pytest.approx(0.1, abs=0.04)
     assert model.set_params(threshold=0.3).fit(normal(50, 3)).offset_ == 0.3
+
+
+@pytest.mark.parametrize("spacing", [1e-12, 1e-6, 1e-5, 1e-4, 1e-3])
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_near_duplicates_do_not_reverse_the_ranking(spacing, container):
+    X = container(np.r_[np.arange(8) * spacing, np.arange(1, 13) / 10, 50][:, None])
+    model = LocalRepresentativeness(5).fit(X)
+    *near, far = model.score_samples(container(np.array([[0.05], [0.15], [30]])))
+    assert far < 0.2 < min(near)
+
+
+def test_without_duplicates_the_factors_are_those_of_scikit_learn():
+    X, new = np.split(np.random.default_rng(0).normal(size=(300, 3)), 2)
+    factors = -LocalOutlierFactor(novelty=True).fit(X).score_samples(new)
+    training = -LocalOutlierFactor().fit(X).negative_outlier_factor_
+    expected = (1 + (training >= factors[:, None]).sum(axis=1)) / 151
+    assert_allclose(LocalRepresentativeness(calibration="rank").fit(X).score_samples(new), expected)
+
+
+@pytest.mark.parametrize("levels", [("ab", "ab"), ("ab", "abc", "abcd")])
+def test_gower_flags_a_case_of_unseen_categories(levels):
+    frame = pd.DataFrame(list(product(*levels)) * 30)
+    model = LocalRepresentativeness(metric="gower").fit(frame)
+    new = pd.DataFrame([["a"] * len(levels), ["new"] * len(levels)])
+    assert model.predict(new).tolist() == [1, -1]
+
+
+def test_a_generative_score_of_zero_is_never_accepted():
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    model = GenerativeRepresentativeness(radius=0.5, random_state=0).fit(X)
+    assert model.predict([[100] * 5]).tolist() == [-1]
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_the_default_density_ignores_units_and_constants(unit):
+    X = np.pad(np.random.default_rng(0).normal(size=(2000, 2)), [(0, 0), (0, 3)])
+    model = GenerativeRepresentativeness(random_state=0).fit(X * unit)
+    new = np.array([[1, 0, 0, 0, 0], [3, 0, 0, 0, 0], [0, 0, 1, 0, 0]]) * unit
+    assert_allclose(model.score_samples(new), [*stats.chi2(2).sf([1, 9]), 0], atol=0.03)

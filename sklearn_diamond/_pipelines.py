@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 
-from .._compat import routing_enabled
+from ._compat import routing_enabled
 
 
 def last_step(estimator: Any) -> Any:
