@@ -13,7 +13,7 @@ print(f"The pilot suggests that a rater errs on {error_rate:.0%} of cases.\n")
 
 for n_raters in (1, 3, 5, 7, 9):
     wrong = fineness([error_rate] * n_raters, N_CASES).expected_errors
-    print(f"{n_raters} raters a case: {wrong:5.1f} of {N_CASES} labels wrong, on average")
+    print(f"A panel of {n_raters}: {wrong:5.1f} of {N_CASES} labels wrong, on average")
 
 print(f"\nFor 99% of the labels to be right: {raters_needed(error_rate, 1, delta=0.01)} raters.")
 print(f"For a 95% chance that all are right: {raters_needed(error_rate, N_CASES)} raters.")

@@ -68,7 +68,7 @@ class Reliability:
     def __repr__(self) -> str:
         return (
             f"Reliability({self.coefficient}={self.estimate:.3f}, "
-            f"{self.confidence_level:.0%} interval {self.interval[0]:.3f} to "
+            f"{100 * self.confidence_level:g}% interval {self.interval[0]:.3f} to "
             f"{self.interval[1]:.3f}, required={self.required:g}, q={self.q:.3f}, "
             f"acceptable={self.acceptable}, acceptable_by_q={self.acceptable_by_q})"
         )

@@ -52,7 +52,7 @@ class ReliabilityDisplay(Display):
         pad = max(high - low, 0.05) * 0.05
         bins = np.linspace(low - pad, high + pad, 81)
         self.bars_ = ax.hist(drawn, bins, color=BLUE)[2]
-        label = f"{result.confidence_level:.0%} interval"
+        label = f"{100 * result.confidence_level:g}% interval"
         self.interval_ = ax.axvspan(*result.interval, color=BLUE, alpha=0.18, label=label, zorder=0)
         self.required_line_ = ax.axvline(
             result.required, color=ORANGE, linestyle="--", label=f"required: {result.required:g}"

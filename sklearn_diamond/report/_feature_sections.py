@@ -2,7 +2,8 @@
 
 from ..ratings import Ratings
 from ._document import Block, Table
-from ._findings import UNUSUAL, Findings
+from ._feature_findings import UNUSUAL
+from ._findings import Findings
 from ._wording import counted, number, p_value, percent, span
 
 _MAX_FEATURE_ROWS = 20
@@ -70,5 +71,8 @@ def representativeness_blocks(found: Findings, sample: Ratings) -> list[Block]:
     if part["n_sampled"]:
         text += f" This section uses random samples of at most {part['n_sampled']:,} cases."
     if part["least"]:
-        text += f" Least represented: {', '.join(str(row['case']) for row in part['least'])}."
+        where = " rows of the reference" if part["of_new_cases"] else ""
+        text += (
+            f" Least represented{where}: {', '.join(str(row['case']) for row in part['least'])}."
+        )
     return [text]

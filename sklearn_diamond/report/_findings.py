@@ -5,29 +5,20 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import issparse
 
 from .. import metrics
-from .._compat import count_rows, take_rows
 from ..metrics import _descriptive as describe
 from ..metrics._dryness import NoDrynessError, dryness_by_case
-from ..metrics._references import is_sample
 from ..ratings import Ratings
-from ..ratings._tables import as_frame
+from ..ratings._checks import as_ratings
 from ..ratings._votes import class_totals, sparse_counts
 from ..reduction import BaseReduction
-from ..representativeness._columns import feature_frame
-from ..representativeness._default import default_representativeness
-from ..representativeness._local import IdenticalRowsError
 
 Findings = dict[str, Any]
 
 MAX_CASES, MAX_RATINGS = 100_000, 1_000_000
-MIN_FEATURE_CASES, MAX_FEATURE_CASES = 20, 3_000
 # Interval ratings with more distinct values than this are measurements, not grades.
 MAX_GRADES = 11
-UNUSUAL = 0.05
 
 _PAIRS = "cases that were rated at least twice"
 _TWO_LABELS = "at least two different labels"
@@ -44,7 +35,7 @@ class Settings:
     rng: np.random.Generator
 
 
-def _pick(n_rows: int, most: int, rng: np.random.Generator) -> Any:
+def pick_rows(n_rows: int, most: int, rng: np.random.Generator) -> Any:
     return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))
 
 
@@ -55,7 +46,7 @@ def of_ratings(ratings: Ratings, settings: Settings) -> tuple[Findings, Ratings]
     if not len(rated):
         raise ValueError("There are no ratings in these cases.")
     most = min(MAX_CASES, max(2, int(MAX_RATINGS / sizes[rated].mean())))
-    rows = rated[_pick(len(rated), most, settings.rng)]
+    rows = rated[pick_rows(len(rated), most, settings.rng)]
     sample = ratings[rows]
     numeric = settings.level in ("interval", "ratio")
     measurements = ratings.is_continuous or (numeric and len(ratings.classes) > MAX_GRADES)
@@ -94,14 +85,16 @@ def of_ratings(ratings: Ratings, settings: Settings) -> tuple[Findings, Ratings]
         voted[1:], lambda: _reliability(sample, settings, groups, measurements)
     )
     found["trueness"] = part(voted, lambda: _trueness(sample, settings))
-    found["fineness"] = part(voted, lambda: _fineness(sample, len(rated)))
+    several = [(data["n_raters"] != 1, "at least two raters"), *voted[1:]]
+    found["fineness"] = part(
+        voted + several, lambda: _fineness(ratings, sample, found["reliability"])
+    )
     found["dryness"] = part(voted, lambda: _dryness(ratings, sample, settings))
     if measurements and paired and varied and ratings._scale.numeric:
         alpha = metrics.krippendorff_alpha(sample, level="interval")
         needed = describe.raters_for_reliable_mean(alpha, settings.required)
         found["measurement"] = {**describe.measurement_error(sample), "raters_needed": needed}
     named = [(ratings._raters is not None, "rater identities, which vote counts do not have")]
-    several = [((data["n_raters"] or 0) > 1, "at least two raters"), *voted[1:]]
     found["raters"] = part(named + several, lambda: _raters(sample, settings))
     found["contested_cases"] = _contested(ratings, ordered=settings.level != "nominal")
     return found, sample
@@ -139,9 +132,17 @@ def _trueness(ratings: Ratings, settings: Settings) -> Findings:
     }
 
 
-def _fineness(ratings: Ratings, n_rated: int) -> Findings:
+def _fineness(ratings: Ratings, sample: Ratings, reliability: Findings) -> Findings:
+    if "needs" in reliability:
+        return reliability
+    if not reliability["disagreeing"]["count"]:
+        return {"needs": "some disagreement to go on. Raters who share a bias agree too"}
+    if not reliability["alpha"].interval[0] > 0:
+        return {"needs": "raters who are shown to agree more than chance, and these are not"}
+    # Errors cannot be spread over labels that nobody uses.
+    sample = as_ratings(sample, ratings.classes[class_totals(ratings._votes) > 0])
     try:
-        result = metrics.estimate_fineness(ratings)
+        result = metrics.estimate_fineness(sample)
     except ValueError:
         return {"needs": "smaller panels: these are past the limit of the exact computation"}
     if np.isnan(result.error_rate):
@@ -149,16 +150,24 @@ def _fineness(ratings: Ratings, n_rated: int) -> Findings:
 
     def needed(n_cases: int) -> int | None:
         try:
-            return metrics.raters_needed(result.error_rate, n_cases, n_classes=len(ratings.classes))
+            return metrics.raters_needed(result.error_rate, n_cases, n_classes=len(sample.classes))
         except ValueError:  # no panel within the limit is enough
             return None
 
+    # Whatever the model expects, a tie rule is right at most half the time.
+    n_rated, n_tied = (
+        int(np.count_nonzero(ratings._votes.sizes)),
+        describe.vote_losses(ratings)["n_tied"],
+    )
+    accuracy = min(result.expected_accuracy, 1 - n_tied / 2 / n_rated)
+    from_ties = accuracy < result.expected_accuracy
     return {
         "error_rate": result.error_rate,
-        "expected_accuracy": result.expected_accuracy,
-        "accuracy_interval": result.accuracy_interval,
-        "expected_errors": (1 - result.expected_accuracy) * n_rated,
-        "probability": np.exp(result.log_probability * n_rated / result.n_cases),
+        "expected_accuracy": accuracy,
+        "accuracy_interval": None if from_ties else result.accuracy_interval,
+        "from_ties": from_ties,
+        "expected_errors": (1 - accuracy) * n_rated,
+        "probability": min(np.exp(result.log_probability * n_rated / result.n_cases), 0.5**n_tied),
         "raters_for_95_percent": needed(1),
         "raters_for_all": needed(n_rated),
     }
@@ -205,68 +214,6 @@ def _contested(ratings: Ratings, *, ordered: bool) -> list[Findings]:
         }
         for row, start, stop in zip(rows, counts.indptr, counts.indptr[1:], strict=False)
     ]
-
-
-def as_table(X: Any) -> Any:
-    """Return features in a form whose rows can be sampled."""
-    if issparse(X):
-        return X.tocsr()
-    frame = feature_frame(X)
-    is_text = np.ndim(X) == 1 and pd.api.types.is_string_dtype(frame.iloc[:, 0])
-    # Texts stay flat, and a bare matrix is matched to the reference by position.
-    return X if is_text else frame if as_frame(X) is not None else frame.to_numpy()
-
-
-def _rows(X: Any, most: int, rng: np.random.Generator) -> tuple[Any, Any]:
-    rows = _pick(count_rows(X), most, rng)
-    return take_rows(X, rows), rows
-
-
-def of_conformity(X: Any, reference: Any, rng: np.random.Generator) -> Findings:
-    if X is None or reference is None:
-        features = "the cases' features (X) and " if X is None else ""
-        return {"needs": f"{features}a description of the population (reference)"}
-    table = metrics.univariate_conformity(X, reference, n_resamples=1999, random_state=rng)
-    found: Findings = {"features": table.reset_index().to_dict("records")}
-    if is_sample(reference) and len(table) > 1:
-        most = MAX_FEATURE_CASES
-        (ours, rows), (theirs, others) = _rows(X, most, rng), _rows(reference, most, rng)
-        found["joint"] = metrics.multivariate_conformity(ours, theirs, random_state=rng)
-        sampled = len(rows) < count_rows(X) or len(others) < count_rows(reference)
-        found["n_sampled"] = most if sampled else None
-    return found
-
-
-def of_representativeness(X: Any, new: Any, ratings: Ratings, rng: np.random.Generator) -> Findings:
-    if X is None:
-        return {"needs": "the cases' features (X)"}
-    train, rows = _rows(X, MAX_FEATURE_CASES, rng)
-    model = default_representativeness(train)
-    model[-1].set_params(calibration="gaussian" if new is None else "rank")
-    if len(rows) < MIN_FEATURE_CASES:
-        return {"needs": f"at least {MIN_FEATURE_CASES} cases"}
-    try:
-        model.fit(train)
-    except IdenticalRowsError:
-        return {"needs": "cases whose features differ"}
-    if new is None:
-        scores, ids = model[-1].training_scores_, ratings._cases[rows]
-        sampled = len(rows) < len(ratings)
-    else:
-        chosen, picked = _rows(new, MAX_FEATURE_CASES, rng)
-        if isinstance(train, pd.DataFrame) and isinstance(chosen, pd.DataFrame):
-            chosen = chosen[train.columns]
-        scores = model.score_samples(chosen)
-        ids = chosen.index if isinstance(chosen, pd.DataFrame) else picked
-        sampled = len(rows) < len(ratings) or len(picked) < count_rows(new)
-    lowest = np.argsort(scores, kind="stable")[:5]
-    return {
-        "of_new_cases": new is not None,
-        "n_training": len(rows),
-        "n_sampled": MAX_FEATURE_CASES if sampled else None,
-        "unusual": describe.proportion(int(np.sum(scores <= UNUSUAL)), len(scores)),
-        "least": [{"case": ids[at], "score": scores[at]} for at in lowest if scores[at] <= UNUSUAL],
-    }
 
 
 def as_json(value: Any) -> Any:

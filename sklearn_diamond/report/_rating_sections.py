@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..ratings import Ratings
-from ._agreement_plots import RaterAgreementDisplay, ReliabilityDisplay, TruenessDisplay
+from ._agreement_plots import ReliabilityDisplay, TruenessDisplay
 from ._document import Block, Plot, Table
 from ._findings import MAX_GRADES, Findings
 from ._planning_plots import DrynessDisplay, RatersNeededDisplay
-from ._wording import MISSING, counted, digits_for, digits_to_tell, is_known, number, percent, span
+from ._wording import MISSING, counted, digits_to_tell, number, percent, span
 
 _COEFFICIENTS = {"percent": "Exact agreement", "fleiss": "Fleiss's kappa", "ac1": "Gwet's AC1"}
-_MAX_RATER_ROWS, _MAX_PLOTTED_RATERS, _MAX_LABELS = 50, 20, 12
+_MAX_LABELS = 12
 
 
 def data_blocks(found: Findings, sample: Ratings) -> list[Block]:
@@ -26,12 +26,17 @@ def data_blocks(found: Findings, sample: Ratings) -> list[Block]:
         f"{each} a case, compared at the {data['level']} level."
     )
     n_unrated = data["n_cases"] - data["n_rated"]
+    n_unused = data["n_classes"] - data["n_labels_used"]
     notes = {
         f"Unrated, and left out: {counted(n_unrated, 'more case')}.": n_unrated > 0,
         (
             "Some raters rated a case more than once, so the figures mix in their agreement with "
             "themselves."
         ): data["repeats"],
+        (
+            f"Declared but never used: {counted(n_unused, 'label')}. Gwet's AC1, disagreement "
+            "trueness and dryness depend on the number of labels, and count every declared one."
+        ): n_unused > 0 and not data["measurements"],
         "The ratings carry a confidence, which this report does not use.": data["weighted"],
         (
             f"The labels are {data['n_classes']:,} different numbers, and the nominal level "
@@ -86,6 +91,16 @@ def reliability_blocks(found: Findings, sample: Ratings) -> list[Block]:
             f"bootstrap resamples {unit}. Alpha was at most the required {alpha.required:g} in "
             f"{percent(alpha.q)} of {len(alpha.resamples):,} "
             f"resamples.{skipped if alpha.n_undefined else ''}"
+        )
+    if part["by_group"]:
+        blocks.append(
+            "The intervals of the other sections take the cases as independent, so they may be "
+            "too narrow."
+        )
+    if not part["disagreeing"]["count"]:
+        blocks.append(
+            "With no disagreement, every resample is alike. An interval of no width, here or "
+            "below, reflects that and is no proof of perfect agreement."
         )
     if "percent" in part and data["level"] != "nominal":
         blocks.append(
@@ -173,7 +188,7 @@ def fineness_blocks(found: Findings, sample: Ratings) -> list[Block]:
 
     def chance(value: float) -> str:
         """Raters who err leave nothing certain, though a float may round to 0 or 1."""
-        return percent(np.clip(value, 1e-9, 1 - 1e-9) if part["error_rate"] else value)
+        return percent(np.clip(value, 1e-9, 1 - 1e-9))
 
     rows = [
         ["A rater's error rate", percent(part["error_rate"])],
@@ -190,20 +205,25 @@ def fineness_blocks(found: Findings, sample: Ratings) -> list[Block]:
         Table(["Estimated from the raters' agreement", "Value"], rows),
         (
             "These figures assume equally skilled raters who err independently, and evenly over "
-            "the other labels. Raters who share a bias agree while they are wrong, so real "
-            "labels are usually worse than this. The interval does not allow for that; only an "
-            "independent gold standard can."
+            "the other labels in use. Real raters share biases and find the same cases hard, so "
+            "their labels are usually worse than this, and can be far worse. The interval does not "
+            "allow for that; only an independent gold standard can."
         ),
     ]
+    if part["from_ties"]:
+        blocks.append(
+            "There are more tied votes here than such raters would give. The share of right labels "
+            "therefore counts half of the ties as wrong, and is an upper limit."
+        )
     # Beyond this the exact numbers are huge, and slow to find.
-    top = 0.8 * (1 - 1 / data["n_classes"])
+    top = 0.8 * (1 - 1 / data["n_labels_used"])
     rates = np.linspace(0.025, min(top, max(0.4, part["error_rate"] + 0.05)), 12)
 
     def draw(ax: object) -> RatersNeededDisplay:
         return RatersNeededDisplay.from_error_rates(
             rates,
             n_cases=data["n_rated"],
-            n_classes=data["n_classes"],
+            n_classes=data["n_labels_used"],
             estimate=part["error_rate"],
             ax=ax,
         )
@@ -240,99 +260,4 @@ def dryness_blocks(found: Findings, sample: Ratings) -> list[Block]:
             "The share of the information that each reduction loses.",
             DrynessDisplay(bits, measure="bits").plot,
         ),
-    ]
-
-
-def rater_blocks(found: Findings, sample: Ratings) -> list[Block]:
-    raters, data = found["raters"]["table"], found["data"]
-    measurements, blocks = data["measurements"], list[Block]()
-    shown = raters
-    if len(raters) > _MAX_RATER_ROWS:
-        typical = np.median([row["n_ratings"] for row in raters])
-        busy = [
-            row for row in raters if row["n_ratings"] >= typical and is_known(row["alpha_without"])
-        ]
-        shown = sorted(busy, key=lambda row: -row["alpha_without"])[:20]
-        blocks.append(
-            f"Of {len(raters):,} raters, these are the {len(shown)} without whom alpha would be "
-            f"highest, among those with at least {np.ceil(typical):,.0f} ratings."
-        )
-    columns = {
-        "Rater": lambda row: str(row["rater"]),
-        "Ratings": lambda row: f"{row['n_ratings']:,}",
-    }
-    legend = ["These figures count the sampled cases only."] if data["n_sampled"] else []
-    if not measurements:
-        columns["Agrees"] = lambda row: (
-            percent(row["agreement"]) if is_known(row["agreement"]) else MISSING
-        )
-        legend.append("Agrees: how often the others on the same cases gave the same label.")
-    if data["level"] == "nominal":
-        columns["Bias"] = lambda row: number(row["label_bias"])
-        legend.append(
-            "Bias: how differently the rater uses the labels, from 0 to 1; it runs high by "
-            "chance with few ratings."
-        )
-    else:
-        digits = digits_for([row["mean_shift"] for row in shown]) if measurements else 2
-        columns["Shift"] = lambda row: number(row["mean_shift"], digits)
-        legend.append("Shift: how much higher the rater scores than the others on the same cases.")
-    columns["Alpha without"] = lambda row: number(row["alpha_without"], 3)
-    legend.append("Alpha without: alpha if the rater is left out.")
-    if "alpha" in found["reliability"]:
-        legend.append(f"With everyone it is {number(found['reliability']['alpha'].estimate, 3)}.")
-    blocks += [
-        Table(list(columns), [[cell(row) for cell in columns.values()] for row in shown]),
-        " ".join(
-            [*legend, "These figures mean something only if each name is one person throughout."]
-        ),
-    ]
-    if measurements:
-        return blocks
-    whom = (
-        f"of the {_MAX_PLOTTED_RATERS} busiest raters"
-        if len(raters) > _MAX_PLOTTED_RATERS
-        else "raters"
-    )
-
-    def draw(ax: object) -> RaterAgreementDisplay:
-        return RaterAgreementDisplay.from_ratings(
-            sample, max_raters=min(len(raters), _MAX_PLOTTED_RATERS), ax=ax
-        )
-
-    return [
-        *blocks,
-        Plot(
-            f"How often each two {whom} gave the same label. A pair with no common case is blank.",
-            draw,
-        ),
-    ]
-
-
-def contested_blocks(found: Findings, sample: Ratings) -> list[Block]:
-    cases, data = found["contested_cases"], found["data"]
-    if not cases:
-        return ["No case has ratings that differ."]
-
-    def votes(case: Findings) -> str:
-        given = case["votes"]
-        if data["measurements"]:
-            total = counted(sum(vote["count"] for vote in given), "rating")
-            labels = [vote["label"] for vote in given]
-            return f"{total}, from {min(labels):g} to {max(labels):g}"
-        if data["level"] == "nominal" or len(given) > _MAX_LABELS:
-            given = sorted(given, key=lambda vote: -vote["count"])
-        text = ", ".join(
-            f"{vote['label']} (\u00d7{vote['count']:,})" for vote in given[:_MAX_LABELS]
-        )
-        return text + (
-            f", and {len(given) - _MAX_LABELS:,} more" if len(given) > _MAX_LABELS else ""
-        )
-
-    rule = (
-        "the smallest majorities" if data["level"] == "nominal" else "the most spread-out ratings"
-    )
-    return [
-        f"The cases with {rule}, which are the first to review.",
-        Table(["Case", "Ratings"], [[str(case["case"]), votes(case)] for case in cases], (0, 1)),
     ]

@@ -13,10 +13,17 @@ from .._typing import Seed
 from .._validation import OPEN_SHARE, SEED, SHARE, as_generator, checked
 from ..exceptions import RatingsWarning
 from ..metrics._alpha import LEVELS, level_values
-from ..metrics._references import is_sample
 from ..ratings._checks import as_ratings, check_rows, per_case
 from ..reduction._catalogue import named_or_default
-from . import _feature_sections, _findings, _html, _rating_sections, _text
+from . import (
+    _detail_sections,
+    _feature_findings,
+    _feature_sections,
+    _findings,
+    _html,
+    _rating_sections,
+    _text,
+)
 from ._document import Block, Section
 from ._summary import summary
 
@@ -52,8 +59,8 @@ _SECTIONS = {
         "Which cases have nothing like them among the labelled ones?",
         _feature_sections.representativeness_blocks,
     ),
-    "raters": ("Raters", "", _rating_sections.rater_blocks),
-    "contested_cases": ("Most contested cases", "", _rating_sections.contested_blocks),
+    "raters": ("Raters", "", _detail_sections.rater_blocks),
+    "contested_cases": ("Most contested cases", "", _detail_sections.contested_blocks),
 }
 
 
@@ -69,7 +76,7 @@ class QualityReport:
     ----------
     R : Ratings or wide matrix
     X : frame or array of shape (n_cases, n_features), default=None
-        The features, for conformity and representativeness.
+        The features, for conformity and representativeness. Unrated cases are left out.
     reference : frame, array or dict, default=None
         The population, as in ``univariate_conformity``. A sample is also tested jointly, and
         scored for how well ``X`` represents it.
@@ -120,28 +127,18 @@ class QualityReport:
             level = "interval"
         level_values(ratings, level)
         if X is not None:
-            X = _findings.as_table(X)
+            X = _feature_findings.as_table(X)
             check_rows(X, ratings)
         groups = None if groups is None else per_case(groups, ratings, "groups")
         settings = _findings.Settings(
             level, required, threshold, named_or_default(reductions), groups, rng
-        )
-        new = (
-            _findings.as_table(reference)
-            if reference is not None and is_sample(reference)
-            else None
         )
         with warnings.catch_warnings():
             # The report itself says what is undefined, and why.
             warnings.simplefilter("ignore", UndefinedMetricWarning)
             warnings.simplefilter("ignore", RatingsWarning)
             self._found, self._sample = _findings.of_ratings(ratings, settings)
-            self._found["conformity"] = _findings.of_conformity(
-                X, reference if new is None else new, rng
-            )
-            self._found["representativeness"] = _findings.of_representativeness(
-                X, new, ratings, rng
-            )
+            self._found |= _feature_findings.of_features(X, reference, ratings, rng)
         self._title = title
 
     def _document(self) -> tuple[str, list[str], list[Section]]:

@@ -5,6 +5,8 @@ from functools import partial
 from ._findings import Findings
 from ._wording import amount, counted, digits_to_tell, is_known, number, percent, span
 
+_FEW_CASES = 10
+
 
 def summary(found: Findings) -> list[str]:
     data = found["data"]
@@ -18,8 +20,15 @@ def summary(found: Findings) -> list[str]:
         sentences = [
             "The raters never disagree, but that cannot show that they can tell cases apart."
         ]
+    elif data["n_raters"] == 1:
+        sentences = [
+            "Every rating comes from one rater, so these data cannot show whether another would "
+            "agree. The figures below measure only how well that rater repeats their own ratings."
+        ]
     else:
         sentences = [_reliability(found["reliability"], data)]
+        if data["repeats"]:
+            sentences[0] += " Some raters rated a case more than once, which can flatter that."
         if "measurement" in found:
             sentences += _measurements(found)
         elif not data["measurements"]:
@@ -43,7 +52,9 @@ def _reliability(part: Findings, data: Findings) -> str:
             f"disagreement on up to {percent(disagreeing['interval'][1])} of cases."
         )
     subject = "single ratings" if data["measurements"] else "the labels"
-    if alpha.acceptable:
+    if alpha.n_cases < _FEW_CASES:  # too few for the bootstrap to be trusted
+        verdict = f"With so few cases, it is not clear whether {subject} are reliable enough"
+    elif alpha.acceptable:
         verdict = f"{subject.capitalize()} are reliable enough"
     elif alpha.interval[1] < alpha.required:
         verdict = f"{subject.capitalize()} are not reliable enough"
@@ -63,7 +74,8 @@ def _outvoted(reliability: Findings, fineness: Findings) -> str:
     if "needs" in reliability or "needs" in fineness:
         return ""
     alpha = reliability["alpha"]
-    if alpha.interval[1] < alpha.required and fineness["expected_accuracy"] >= 0.95:
+    failed = alpha.n_cases >= _FEW_CASES and alpha.interval[1] < alpha.required
+    if failed and fineness["expected_accuracy"] >= 0.95:
         return " Alpha judges single ratings: the majority of a panel can be better than they are."
     return ""
 
@@ -71,8 +83,8 @@ def _outvoted(reliability: Findings, fineness: Findings) -> str:
 def _have(data: Findings) -> str:
     sizes = data["ratings_per_case"]
     if sizes["min"] == sizes["max"]:
-        return f"Each has {sizes['max']:,} now."
-    return f"They have {sizes['mean']:.1f} on average now."
+        return f"Each has {counted(sizes['max'], 'rating')} now."
+    return f"They have {sizes['mean']:.1f} ratings on average now."
 
 
 def _fineness(part: Findings, data: Findings) -> list[str]:
@@ -82,29 +94,23 @@ def _fineness(part: Findings, data: Findings) -> list[str]:
             f"that needs {part['needs']}."
         ]
     wrong, labels = part["expected_errors"], counted(data["n_rated"], "majority label")
-    if not part["error_rate"]:
-        return [
-            (
-                "With no disagreement to go on, no label can be shown to be wrong. Raters who "
-                "share a bias agree too."
-            )
-        ]
     if wrong < 1:
         count = f"Less than one of the {labels} is expected to be wrong"
     else:
         rounded = round(wrong, min(0, 2 - len(str(int(wrong)))))
         count = (
-            f"About {rounded:,.0f} of the {labels} ({percent(wrong / data['n_rated'])}) are "
-            "probably wrong"
+            f"About {rounded:,.0f} of the {labels} ({percent(wrong / data['n_rated'])}) "
+            f"{'is' if rounded == 1 else 'are'} probably wrong"
         )
     near = " A neighbouring grade counts as wrong." if data["level"] != "nominal" else ""
     needed = part["raters_for_95_percent"]
     return [
-        f"{count}, if the raters err independently. If they share a bias, expect more.{near}",
+        f"{count}. That is a best case: if the raters share a bias, or find the same cases hard, "
+        f"there may be far more.{near}",
         "No practical number of such raters would make 95% of the majority labels right."
         if needed is None
         else (
-            "For 95% of the majority labels to be right, cases need "
+            "For 95% of the majority labels to be right, cases need at least "
             f"{counted(needed, 'such rater')} each. {_have(data)}"
         ),
     ]
@@ -132,8 +138,10 @@ def _measurements(found: Findings) -> list[str]:
         "any bias that the raters share."
     ]
     if is_known(part["raters_needed"]) and "alpha" in reliability:
+        scale = " on the interval scale" if found["data"]["level"] != "interval" else ""
         sentences.append(
-            f"For that mean to have a reliability of {reliability['alpha'].required:g}, cases need "
+            f"For that mean to have a reliability of {reliability['alpha'].required:g}{scale}, "
+            "cases need "
             f"{counted(part['raters_needed'], 'such rater')} each. {_have(found['data'])}"
         )
     return [

@@ -44,6 +44,8 @@ class LocalRepresentativeness(BaseRepresentativeness):
     metric : str or callable, default="minkowski"
         A metric of ``LocalOutlierFactor``, for which you should scale the features; or
         ``"gower"``, for frames with nominal columns or gaps, up to 20,000 distinct training rows.
+        If every column is categorical, a row that is rarer than its neighbours has its factor
+        multiplied by that ratio.
     contamination : float in (0, 0.5], default=0.1
         The share of training cases that score below ``offset_``.
     threshold : float, default=None
@@ -125,7 +127,9 @@ class LocalRepresentativeness(BaseRepresentativeness):
         self._widest_gap = max(distances[:, 1].max(), self._floor)
         self.lof_ = LocalOutlierFactor(n_neighbors, metric="precomputed", novelty=True).fit(graph)
         factors = -self.lof_.negative_outlier_factor_
-        self._factors = np.where(self._rows.copies > n_neighbors, factors.clip(max=1), factors)
+        factors = np.where(self._rows.copies > n_neighbors, factors.clip(max=1), factors)
+        neighbors = graph.indices.reshape(distances.shape)[:, 1:]
+        self._factors = factors * self._rarity(neighbors, self._rows.copies)
         training = self._factors[self._rows.inverse]
         self._sorted_factors = np.sort(training)
         return self._calibrate(training)
@@ -150,8 +154,15 @@ class LocalRepresentativeness(BaseRepresentativeness):
             # Nominal distances stop at 1, so among few distinct rows no LOF can rise above 1.
             isolation = graph.data[graph.indptr[:-1]] / self._widest_gap
             factors = np.where(isolation > 1, np.maximum(factors, isolation), factors)
+        factors *= self._rarity(graph.indices.reshape(len(factors), -1), 1)
         repeats = self._rows.find(X)
         return self._calibrate(np.where(repeats >= 0, self._factors[repeats], factors))
+
+    def _rarity(self, neighbors: Array, copies: Any) -> Any:
+        """Among categories alone, density is frequency: compare it with the neighbours'."""
+        if self.metric != "gower" or any(known is None for known in self._gower.categories):
+            return 1.0
+        return (self._rows.copies[neighbors].mean(axis=1) / copies).clip(1)
 
     def _calibrate(self, factors: Array) -> Array:
         training = self._sorted_factors

@@ -107,11 +107,14 @@ def test_measurements():
         ([[1]], {}, "No case was rated more than once"),
         ([0.5, 1.5], {}, "No case was rated more than once"),
         ([[0, 1]], {}, "not clear"),
-        ([[0, 1], [1, 0]] * 5, {}, "as if they were guessing"),
-        ([[0, 0], [0, 1]] * 5, {}, "No practical number"),
+        ([[0, 1], [1, 0]] * 5, {}, "agree more than chance"),
+        ([[0, 0], [1, 1]], {}, "some disagreement to go on"),
+        (Ratings([[0, 1], [1, 1]], classes=range(5)), {}, "never used: 3 labels"),
+        ([[0, 1], [1, 1]] * 15, {"X": pd.Series(["f", "m"] * 15)}, "Among 30 cases"),
+        ([[0, 1], [1, 1]] * 15, {"X": np.arange(30), "reference": [1, 2, np.nan]}, "Of 3 cases"),
         ([[0, 0], [1, None], [None, None]], {}, "Unrated, and left out: 1 more case"),
         (Ratings.from_counts([[3, 1], [0, 4]]), {}, "needs rater identities"),
-        (Ratings.from_long([(0, "a", 0), (0, "a", 1), (1, "a", 1)]), {}, "with themselves"),
+        (Ratings.from_long([(0, "a", 0), (0, "a", 1), (1, "a", 1)]), {}, "from one rater"),
         ([[0, 1], [1, 1]], {"reductions": [DawidSkeneReduction()]}, "depends on who voted"),
         ([[0, 1], [1, 1]] * 15, {"X": np.ones((30, 2))}, "cases whose features differ"),
         (
@@ -200,3 +203,30 @@ def test_a_low_alpha_beside_accurate_majorities_is_explained():
     ]
     assert ["Alpha judges single ratings" in text for text in texts] == [False, True]
     assert "| Majority labels that are right | over 99.9% |" in " ".join(texts[1].split())
+
+
+def test_unrated_cases_do_not_stand_in_for_the_population():
+    R = np.array([[0, 0], [1, 1]] * 100, dtype=float)
+    R[100:] = np.nan
+    X = pd.DataFrame({"age": np.r_[np.linspace(30, 50, 100), np.linspace(70, 90, 100)]})
+    found = QualityReport(R, X, reference=X + 0.05, random_state=0).to_dict()
+    assert found["conformity"]["features"][0]["effect_size"] == pytest.approx(0.5, abs=0.02)
+    assert found["representativeness"]["unusual"]["share"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_half_of_the_ties_are_wrong_whatever_the_model_expects():
+    R = [[0] * 10] * 45 + [[1] * 10] * 45 + [[0, 1] * 5] * 10
+    assert "About 5 of the 100" in opening(R)
+    assert QualityReport(R).to_dict()["fineness"]["probability"] == 2**-10
+
+
+def test_unused_classes_do_not_flatter_the_labels():
+    wide = simulate_ratings(np.arange(300) % 2, error_rates=0.3, random_state=0).to_wide()
+    assert opening(Ratings(wide, classes=range(9))) == opening(wide)
+
+
+def test_a_rare_category_is_poorly_represented():
+    X = pd.DataFrame({"sex": ["f"] * 198 + ["m"] * 2, "site": ["a", "b"] * 100})
+    reference = pd.DataFrame({"sex": ["f"] * 150 + ["m"] * 150, "site": ["a", "b"] * 150})
+    found = QualityReport([[0, 0], [1, 1]] * 100, X, reference=reference).to_dict()
+    assert found["representativeness"]["unusual"]["share"] == 0.5
