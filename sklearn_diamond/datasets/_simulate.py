@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import scale
-from sklearn.utils import check_array
+from sklearn.utils import check_array, gen_batches
 
 from .._typing import Array, Seed
 from .._validation import COUNT, SEED, SHARE, as_generator, check_dense_size, checked
@@ -139,9 +139,11 @@ def _panels(n_cases: int, n_raters: int, size: int | None, rng: np.random.Genera
     everyone = np.broadcast_to(np.arange(n_raters), (n_cases, n_raters))
     if size is None:
         return everyone
-    if size**2 > n_raters * 4:
-        return np.sort(rng.permuted(everyone, axis=1)[:, :size], axis=1)
     panels = np.empty((n_cases, size), dtype=np.intp)
+    if size**2 > n_raters * 4:
+        for rows in gen_batches(n_cases, max(1, 2**20 // n_raters)):
+            panels[rows] = rng.permuted(everyone[rows], axis=1)[:, :size]
+        return np.sort(panels, axis=1)
     for seat, newest in enumerate(range(n_raters - size, n_raters)):  # Floyd's sampling
         drawn = rng.integers(newest + 1, size=n_cases)
         panels[:, seat] = np.where((panels[:, :seat] == drawn[:, None]).any(axis=1), newest, drawn)

@@ -101,7 +101,9 @@ def _recomputed(seats: Seats, level: str, values: Array | None) -> Array:
     votes = seats.votes
     patterns, pattern_of = distinct_cases(votes, votes.sizes > 1)
     counts = sparse_counts(patterns)
-    cells = counts.nnz + (votes.n_classes**2 if level == "ratio" else 0)
+    cells = counts.nnz
+    if level == "ratio":  # every pair of values, in all and within each case
+        cells = votes.n_classes**2 + int(np.sum(np.diff(counts.indptr).astype(np.int64) ** 2))
     if seats.n_raters * cells > MAX_RECOMPUTED_CELLS:
         raise ValueError(
             f"At the {level} level alpha is computed afresh without each of {seats.n_raters:,} "
@@ -122,7 +124,6 @@ def _recomputed(seats: Seats, level: str, values: Array | None) -> Array:
         left = counts[kind[cases[stays]]] - sparse_counts(own_votes.take(stays))
         taken = np.bincount(kind[cases] + 1, minlength=len(frequencies) + 1)[1:]
         weights = np.append(frequencies - taken, np.ones(len(stays)))
-        alphas[rater] = weighted_alpha(vstack([counts, left], "csr"), level, values)(weights[None])[
-            0
-        ]
+        evaluate = weighted_alpha(vstack([counts, left], "csr"), level, values)
+        alphas[rater] = evaluate(weights[None])[0]
     return alphas

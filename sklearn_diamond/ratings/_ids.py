@@ -10,14 +10,27 @@ from sklearn.utils import gen_batches
 from .._typing import Array
 from .._validation import listed
 from ..exceptions import RatingsWarning
+from ._spelling import trimmed
+
+_ODD_SPACE = "  |[\t\n\r\xa0\u2000-\u200b\u202f\u3000\ufeff]"
 
 
 def _is_text(ids: pd.Index) -> bool:
     return ids.inferred_type in {"string", "mixed", "mixed-integer"}
 
 
+def _tidy(ids: pd.Index) -> pd.Index:
+    """Return ids as text without stray spaces, and whole floats as integers."""
+    if ids.inferred_type != "string":
+        ids = ids.map(lambda id_: int(id_) if isinstance(id_, float) and id_.is_integer() else id_)
+    text = ids.astype(str)
+    if text.str.contains(_ODD_SPACE).any():
+        return text.map(trimmed)
+    return text.str.strip()
+
+
 def _keys(ids: pd.Index) -> pd.Index:
-    return ids.astype(str).str.strip().str.lower()
+    return _tidy(ids).str.lower()
 
 
 def _factorize_small(numbers: Array) -> tuple[Array, pd.Index]:
@@ -46,14 +59,19 @@ def factorize_ids(column: pd.Series) -> tuple[Array, pd.Index]:
     codes, distinct = pd.factorize(column)
     ids = pd.Index(np.asarray(distinct) if isinstance(distinct, pd.CategoricalIndex) else distinct)
     if ids.dtype.kind == "f" and (ids == np.trunc(ids)).all() and np.isfinite(ids).all():
+        if (np.abs(ids) >= 2**53).any():
+            raise ValueError(
+                f"The ids in {column.name!r} were read as floats, which cannot tell such long "
+                "numbers apart. Read that column as text (dtype=str in read_csv)."
+            )
         ids = ids.astype(np.int64)  # an empty row has made them floats
     return codes, ids
 
 
 def warn_of_merged_ids(ids: pd.Index, what: str) -> None:
     warnings.warn(
-        f"Merged {what} ids that differ only in letter case or spaces: {listed(ids, 10)}. If they "
-        f"are different {what}s, number them.",
+        f"Merged {what} ids that differ only in letter case, spaces or type: {listed(ids, 10)}. "
+        f"If they are different {what}s, number them.",
         RatingsWarning,
         stacklevel=3,
     )
@@ -63,8 +81,8 @@ def merge_ids(codes: Array, ids: pd.Index, what: str) -> tuple[Array, pd.Index]:
     """Merge ids that differ only in letter case or stray spaces; a blank one becomes -1."""
     if not _is_text(ids):
         return codes, ids
-    keys = _keys(ids)
-    stripped = ids.astype(str).str.strip()
+    stripped = _tidy(ids)
+    keys = stripped.str.lower()
     if keys.is_unique and not (keys == "").any():
         return codes, stripped if ids.inferred_type == "string" else ids
     group, _ = pd.factorize(keys.where(keys != ""))

@@ -97,8 +97,8 @@ def factorize(column: Any) -> Cells:
             narrow = _narrowed(column)
             if narrow is not None:
                 return _factorize_bytes(narrow, column.dtype)
-        if column.dtype.kind in "US":
-            column = column.astype(str, copy=False).astype(object)
+        if column.dtype.kind in "UST":
+            column = (column.astype(str) if column.dtype.kind == "S" else column).astype(object)
     try:
         codes, values = pd.factorize(column)
     except TypeError:
@@ -126,7 +126,10 @@ def declared_classes(classes: Any) -> Array:
 def _is_missing(values: Array, markers: list[Any], declared: Array | None) -> Array:
     keys = {meaning(marker) for marker in markers}
     if values.dtype != object:
-        return np.isin(values, [key for key in keys if isinstance(key, int | float)])
+        numbers = [key for key in keys if isinstance(key, int | float)]
+        return np.isin(
+            values, np.array(numbers, values.dtype if values.dtype.kind == "f" else None)
+        )
     printed = _PRINTED_MISSING - set([] if declared is None else declared.tolist())
     return np.array(
         [meaning(v) in keys or trimmed(v) == "" or trimmed(v) in printed for v in values], bool
@@ -141,11 +144,14 @@ def _usual_spelling(spellings: Counter[Any]) -> Any:
     return max(totals, key=lambda text: (totals[text], text in spellings, str(text)))
 
 
-def _merge_spellings(values: Array, counts: Array) -> Array:
-    """Return the label that each typed value stands for."""
+def _merge_spellings(values: Array, counts: Array, *, forced_text: bool) -> Array:
+    """Return the label that each typed value stands for.
+
+    ``forced_text`` says that a space or a marker of a gap may have kept numbers from being parsed.
+    """
     keys = [meaning(value) for value in values]
     given_numbers = [trimmed(value) for value in values if not isinstance(value, str)]
-    if given_numbers:
+    if given_numbers or (forced_text and not any(isinstance(key, str) for key in keys)):
         words = [value for value, key in zip(values, keys, strict=True) if isinstance(key, str)]
         if words:
             raise ValueError(
@@ -206,7 +212,10 @@ def encode(cells: Cells, classes: Any, missing_values: Any) -> tuple[Array, Scal
         raise ValueError(NO_RATINGS)
 
     if declared is not None:
-        found = positions(values.tolist(), declared.tolist())
+        # A short float stands for the decimal that it prints as.
+        short = values.dtype.kind == "f" and values.itemsize < 8 and declared.dtype != values.dtype
+        typed = values.astype(str).astype(float) if short else values
+        found = positions(typed.tolist(), declared.tolist())
         if (found < 0).any():
             raise ValueError(
                 f"The label {listed(values[found < 0])} is not among the classes "
@@ -216,7 +225,8 @@ def encode(cells: Cells, classes: Any, missing_values: Any) -> tuple[Array, Scal
         labels = values
         if values.dtype == object:
             counts = np.bincount(cells.codes[cells.codes >= 0], minlength=len(present))
-            labels = _merge_spellings(values, counts[present])
+            forced_text = any(isinstance(gap, str) and gap for gap in cells.values[~present])
+            labels = _merge_spellings(values, counts[present], forced_text=forced_text)
         if labels.dtype.kind == "f":
             if not np.isfinite(labels).all():
                 raise ValueError("The ratings hold infinity. Mark a missing rating with NaN.")

@@ -1,7 +1,8 @@
-"""Catch wide tables that hold something other than ratings."""
+"""Catch tables that hold something other than ratings."""
 
 import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from .._validation import listed
 from ..exceptions import RatingsWarning
 from ._labels import Cells
 from ._spelling import meaning, positions
+from ._tables import is_named
 
 _ID = r"([ _.-]?(id|no|nr|number|name))?"
 _RATER = re.compile(rf"(rater|worker|annotator|coder|judge|reader|observer|performer|user){_ID}")
@@ -36,30 +38,88 @@ def without_filler(frame: pd.DataFrame | None) -> pd.DataFrame | None:
 def check_column_names(frame: pd.DataFrame) -> None:
     """Refuse unsplit lines, a long table, and a column that is named like an id."""
     if frame.shape[1] < 2:
-        header = frame.columns[0] if frame.shape[1] else frame.index.name
-        if isinstance(header, str) and re.search(r"[;\t]", header):
-            raise ValueError(
-                f"The table's only column is {header!r}, which looks like several. Read the file "
-                "with its own separator (sep in read_csv), or rename the column."
-            )
+        return _check_split(frame)
     names = [str(name).strip().casefold() for name in frame.columns]
-    raters, cases = ([bool(p.fullmatch(name)) for name in names] for p in (_RATER, _CASE))
-    keyed = len(names) > 2 and any(cases) and sum(raters) == 1
-    if any(raters) and (
-        any(map(_LABEL.fullmatch, names))
-        or (keyed and frame.loc[:, np.logical_or(raters, cases)].duplicated().mean() < 0.1)
-    ):
+    if _is_long(frame, names):
         raise ValueError(
             f"The columns {listed(frame.columns)} look like a long table, with a row a rating. "
-            "Read it with Ratings.from_long(table, case=..., rater=..., label=...)."
+            "Read it with Ratings.from_long(table, case=..., rater=..., label=...). If they are "
+            "raters, rename them."
         )
     for position, name in enumerate(names):
-        if len(names) > 1 and _CASE.fullmatch(name):
+        if _CASE.fullmatch(name):
             ids = frame.iloc[:, position].dropna()
             # A column called "patient" may hold the patient's own ratings, which repeat.
             certain = name == "case" or name.endswith("id")
             if len(ids) and (certain or ids.nunique() > 0.9 * len(ids)):
                 raise _id_column_error(frame.columns[position])
+
+
+def _check_split(frame: pd.DataFrame) -> None:
+    column = frame.iloc[:, 0] if frame.shape[1] else frame.index
+    lines = [line for line in column[:20] if isinstance(line, str)]
+    for separator in ";\t,|":
+        likely = separator in str(column.name) or (separator in ";\t" and len(lines) > 2)
+        if likely and lines and all(separator in line for line in lines):
+            raise ValueError(
+                f"The table has one column, and its rows, such as {lines[0]!r}, look like several "
+                "cells. Read the file with its own separator (sep in read_csv)."
+            )
+
+
+def _is_long(frame: pd.DataFrame, names: list[str]) -> bool:
+    raters, cases, labels = (
+        np.array([bool(pattern.fullmatch(name)) for name in names])
+        for pattern in (_RATER, _CASE, _LABEL)
+    )
+    if len(names) < 3 or raters.sum() != 1 or labels.any() or not cases.any():
+        return bool(raters.any() and labels.any() and (len(names) > 2 or is_named(frame.index)))
+    # With no name for the label, the case and rater must single out rows whose labels repeat.
+    n_values = frame.nunique().to_numpy()
+    keys = frame.loc[:, raters | cases]
+    return bool(keys.duplicated().mean() < 0.1 and 2 * n_values.min() < n_values[cases].max())
+
+
+def check_row_numbers(frame: pd.DataFrame) -> None:
+    """Warn of an early column that counts the rows, unless the last column rises with it."""
+    head = frame.iloc[:2000]
+    if len(head) < 10 or head.shape[1] < 2:
+        return
+    for name, column in head.iloc[:, :-1].iloc[:, :3].items():
+        if column.dtype.kind in "iuf" and (column.dropna().diff()[1:] == 1).mean() > 0.95:
+            rising = head.iloc[:, -1].astype(str if head.dtypes.iloc[-1].kind == "O" else float)
+            if rising.nunique() < 2 or not abs(rising.rank().corr(column)) > 0.7:
+                warnings.warn(
+                    f"The column {listed([name])} counts the rows, but was read as ratings. If it "
+                    f"holds case ids, make it the index or drop it. {_ESCAPE}",
+                    RatingsWarning,
+                    stacklevel=2,
+                )
+                return
+
+
+def check_long_header(
+    cells: Cells, rater_codes: Array, raters: pd.Index, names: dict[str, Any]
+) -> None:
+    """Refuse a row of a long table whose rater and label both read like column names."""
+
+    def like_header(values: Any, role: str, pattern: re.Pattern[str]) -> list[int]:
+        keys = (meaning(value) if isinstance(value, str) else None for value in values)
+        own = meaning(str(names[role]))
+        return [
+            at
+            for at, key in enumerate(keys)
+            if isinstance(key, str) and (key == own or pattern.fullmatch(key))
+        ]
+
+    if cells.values.dtype == object and (labels := like_header(cells.values, "label", _LABEL)):
+        named = np.isin(rater_codes, like_header(raters, "rater", _RATER))
+        rows = np.flatnonzero(named & np.isin(cells.codes, labels))
+        if len(rows):
+            raise ValueError(
+                f"Row {listed(rows)} repeats the header, or is one. Read the file with its header, "
+                "and remove any copy of it."
+            )
 
 
 def _id_column_error(name: object, escape: str = "If it is a rater, rename it.") -> ValueError:
@@ -79,6 +139,7 @@ def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> N
         return
     codes = cells.codes.reshape(shape)
     totals = np.bincount(cells.codes[cells.codes >= 0], minlength=len(cells.values))
+    n_filled = totals.sum()
     if text:
         _check_header(codes, cells.values, totals, columns)
     for position, name in enumerate(columns):
@@ -91,17 +152,20 @@ def check_contents(cells: Cells, shape: tuple[int, ...], columns: pd.Index) -> N
             values = cells.values[own]
             if _are_ids(values):
                 raise _id_column_error(name, _ESCAPE)
-        elif text and 5 <= len(column) < totals.sum():
-            others = cells.values[np.setdiff1d(np.arange(len(totals)), own[private])]
-            if private.all() and (positions(cells.values[own], others) < 0).all():
-                warnings.warn(
-                    f"No other column uses any value of the column {listed([name])} "
-                    f"({listed(cells.values[own], 3)}). If it is not a rater, drop it; if the "
-                    f"table has a row a rating, use Ratings.from_long. {_ESCAPE}",
-                    RatingsWarning,
-                    stacklevel=2,
-                )
-                text = False
+        elif (
+            text
+            and private.all()
+            and 5 <= len(column) < n_filled
+            and (positions(cells.values[own], np.delete(cells.values, own)) < 0).all()
+        ):
+            warnings.warn(
+                f"No other column uses any value of the column {listed([name])} "
+                f"({listed(cells.values[own], 3)}). If it is not a rater, drop it; if the table "
+                f"has a row a rating, use Ratings.from_long. {_ESCAPE}",
+                RatingsWarning,
+                stacklevel=2,
+            )
+            text = False
 
 
 def _check_triples(codes: Array) -> None:
@@ -137,7 +201,7 @@ def _check_header(codes: Array, values: Array, totals: Array, columns: pd.Index)
     if len(first) < 2 or not (words[first] & (totals[first] == 1)).all():
         return
     rest = np.setdiff1d(np.arange(len(values)), first)
-    repeating = len(codes) >= 5 and (totals[rest] == 1).sum() < len(first)
+    repeating = len(codes) >= 5 and (totals[rest] == 1).sum() < max(len(first), len(codes) / 10)
     if len(rest) and (repeating or not words[rest].any()):
         raise ValueError(
             f"The row {listed(values[first])} looks like a header that was read as ratings: its "
@@ -148,7 +212,9 @@ def _check_header(codes: Array, values: Array, totals: Array, columns: pd.Index)
 def check_lost_header(columns: pd.Index, classes: Array) -> None:
     """Warn of a first row that became the header: pandas names repeats ``yes``, ``yes.1``."""
     stems = [re.sub(r"\.\d+$", "", str(name)) for name in columns]
-    if len(set(stems)) < len(stems) and len(classes) <= 1000:
+    # Raters are often numbered or lettered, as labels are, so only a repeat or words give it away.
+    words = all(len(stem) > 1 and not isinstance(meaning(stem), int | float) for stem in stems)
+    if (len(set(stems)) < len(stems) or (words and len(stems) > 1)) and len(classes) <= 1000:
         named = [stem for stem in stems if not stem.startswith("Unnamed: ")]
         if named and (positions(named, classes.tolist()) >= 0).all():
             warnings.warn(

@@ -13,7 +13,14 @@ from .._validation import MAX_DENSE_CELLS, listed
 from ..exceptions import RatingsWarning
 from ._ids import as_unique_index, factorize_ids, find_ids, merge_ids, warn_of_merged_ids
 from ._labels import Cells, Scale, declared_classes, encode, factorize
-from ._layout import check_column_names, check_contents, check_lost_header, without_filler
+from ._layout import (
+    check_column_names,
+    check_contents,
+    check_long_header,
+    check_lost_header,
+    check_row_numbers,
+    without_filler,
+)
 from ._spelling import positions, trimmed
 from ._tables import (
     as_frame,
@@ -71,6 +78,8 @@ def read_wide(wide: Any, classes: Any, missing_values: Any, confidence: Any) -> 
     codes, scale = encode(cells, classes, missing_values)
     if frame is not None:
         check_lost_header(raters, scale.classes)
+        if classes is None:
+            check_row_numbers(frame)
 
     rater_codes = np.arange(n_raters, dtype=code_dtype(n_raters))
     run = min(n_cases, 64)  # NumPy is slow to tile a few bytes
@@ -142,8 +151,7 @@ def read_long(
     case_codes, case_ids = factorize_ids(columns["case"])
     rater_codes, raters = merge_ids(*factorize_ids(columns["rater"]), "rater")
     cells = factorize(columns["label"])
-    if find_ids(pd.Index([names["rater"]]), raters)[0] >= 0 and names["label"] in cells.values:
-        raise ValueError("A row of the table repeats the header. Remove it.")
+    check_long_header(cells, rater_codes, raters, names)
 
     if cases is None:
         case_codes, case_ids = merge_ids(case_codes, case_ids, "case")
@@ -219,6 +227,8 @@ def read_counts(counts: Any, classes: Any) -> Parsed:
     frame = without_filler(as_frame(counts))
     if frame is not None:
         check_column_names(frame)
+        if classes is None:
+            check_row_numbers(frame)
         counts = frame.fillna(0).to_numpy()
     try:
         matrix = csr_array(counts if issparse(counts) else np.asarray(counts, float), dtype=float)

@@ -74,7 +74,7 @@ class BaseReduction(TransformerMixin, BaseEstimator):
             A column index a case for ``"label"``; a number a case for ``"value"``; otherwise
             an array of the same shape.
         """
-        raise NotImplementedError(f"{type(self).__name__} does not reduce vote counts alone.")
+        raise NotImplementedError(f"{type(self).__name__} has no reduce of its own: use transform.")
 
     @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -361,3 +361,8 @@ def test_the_icc_reports_no_rounding_noise(n_cases):
     with pytest.warns(UndefinedMetricWarning):
         table = intraclass_correlation([[1, 2, 4]] * n_cases)
     assert table.loc["ICC(3,1)", ["estimate", "lower", "upper"]].isna().all()
+
+
+def test_ratio_diagnostics_of_a_large_panel_are_refused():
+    with pytest.raises(ValueError, match="past the limit"):
+        rater_diagnostics(np.random.default_rng(0).integers(1, 500, (200, 1000)), level="ratio")

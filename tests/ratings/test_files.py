@@ -2,6 +2,7 @@
 
 from io import StringIO
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -61,3 +62,44 @@ def test_a_long_table_is_not_read_as_three_raters(header):
 def test_an_id_that_repeats_is_no_rater():
     with pytest.raises(ValueError, match="'patient_id' looks like case ids"):
         read("patient_id,r,s\n1,0,0\n1,0,1\n2,1,1\n2,1,1\n")
+
+
+def read_long(text, **options):
+    return Ratings.from_long(pd.read_csv(StringIO(text)), **options)
+
+
+@pytest.mark.parametrize(("gap", "marker"), [(" ", None), ("?", "?")])
+def test_a_typed_gap_leaves_numbers_as_numbers(gap, marker):
+    text = f"case,rater,label\n1,a,1.5\n1,b,{gap}\n2,a,10.5\n2,b,2.5\n"
+    ratings = read_long(text, missing_values=marker)
+    assert (ratings.is_continuous, list(ratings)) == (True, [1.5, 6.5])
+
+
+@pytest.mark.parametrize("header", ["Case,Rater,Label", "case, rater, label", "item,worker,answer"])
+def test_a_header_among_the_rows_of_a_long_table(header):
+    text = f"{header}\n1,a,yes\n1,b,no\n"
+    for table in (pd.read_csv(StringIO(text), header=None), pd.read_csv(StringIO(text * 2))):
+        with pytest.raises(ValueError, match="repeats the header"):
+            Ratings.from_long(table, **dict(zip(["case", "rater", "label"], table, strict=True)))
+
+
+def test_a_first_case_that_became_the_header():
+    with pytest.warns(RatingsWarning, match="look like ratings"):
+        read("no,yes\nno,no\nyes,yes\n")
+
+
+def test_a_column_that_counts_the_rows():
+    table = pd.DataFrame({"essay": range(1, 41), "r": [70, 20] * 20, "s": [60, 30] * 20})
+    table[["r", "s"]] += np.random.default_rng(0).integers(30, size=(40, 2))
+    for reader in (Ratings, Ratings.from_counts):
+        with pytest.warns(RatingsWarning, match="'essay' counts the rows"):
+            reader(table)
+    assert len(Ratings(pd.DataFrame({"r": range(40), "s": range(1, 41)})).raters) == 2
+
+
+def test_ids_of_another_type_or_spacing_are_merged():
+    table = {"case": [1.0, "1", "x", "x"], "rater": ["Dr A", "B", "Dr\xa0 A", "B"], "label": 0}
+    with pytest.warns(RatingsWarning, match="Merged"):
+        assert Ratings.from_long(table).to_wide().shape == (2, 2)
+    with pytest.raises(ValueError, match="dtype=str"):
+        read_long("case,rater,label\n1234567890123456789,a,1\n1234567890123456790,a,0\n,,\n")

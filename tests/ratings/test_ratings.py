@@ -298,3 +298,15 @@ def test_lists_keep_their_booleans_and_masks():
 def test_ids_that_merge_into_a_listed_case_warn():
     with pytest.warns(RatingsWarning, match="Merged case ids"):
         Ratings.from_long([("aB", "x", 0), ("Ab", "y", 1)], cases=["aB"])
+
+
+def test_short_floats_match_their_decimals():
+    wide = np.array([[0.1, 0.2], [0.2, -99.9]], dtype=np.float32)
+    ratings = Ratings(wide, classes=[0.1, 0.2], missing_values=-99.9)
+    assert ratings.to_counts().tolist() == [[1, 1], [0, 1]]
+
+
+def test_raters_with_the_names_of_a_long_table():
+    scores = np.random.default_rng(0).integers(100, size=(200, 3))
+    assert len(Ratings(pd.DataFrame(scores, columns=["patient", "observer", "nurse"])).raters) == 3
+    assert len(Ratings(pd.DataFrame({"judge": [0, 1], "label": [1, 1]})).raters) == 2
