@@ -19,6 +19,7 @@ def plot_gains(gains, path):
         ax.set_yticks(range(len(names)), names)
         ax.set(title=base, ylim=(len(names) - 0.5, -0.5))
         ax.grid(axis="y", alpha=0.3)
+        ax.locator_params(axis="x", nbins=4)
     figure.supxlabel(
         "Accuracy gained over majority vote with random ties (95% interval over seeds)"
     )

@@ -8,6 +8,7 @@
 import argparse
 import sys
 import warnings
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -51,15 +52,20 @@ def wide_vote(scale):
     return R, ours, lambda: stats.mode(R, axis=1).mode, np.array_equal
 
 
-def long_vote(scale):
+def long_vote(scale, text=False):
     from crowdkit.aggregation import MajorityVote
 
     frame = tasks(crowd(1e6 * scale, 10, n_raters=10))
+    if text:
+        frame = frame.astype(str).radd("id ")
 
     def agree(ours, theirs):  # the two libraries may settle ties differently
         ratings = from_tasks(frame)
         counts, rows = ratings.to_counts(), np.arange(len(ratings))
-        return np.array_equal(counts[rows, ours], counts[rows, theirs[ratings.cases]])
+        ours, theirs = (
+            ratings.classes.searchsorted(list(v)) for v in (ours, theirs[ratings.cases])
+        )
+        return np.array_equal(counts[rows, ours], counts[rows, theirs])
 
     ours = lambda: MajorityReduction().fit_transform(from_tasks(frame))  # noqa: E731
     return frame, ours, lambda: MajorityVote().fit_predict(frame), agree
@@ -119,6 +125,7 @@ def classifier(scale):
 JOBS = {
     "vote": (wide_vote, "scipy"),
     "long-vote": (long_vote, "crowdkit"),
+    "text-vote": (partial(long_vote, text=True), "crowdkit"),
     "alpha": (alpha, "krippendorff"),
     "bootstrap": (bootstrap, "krippendorff"),
     "dawid-skene": (dawid_skene, "crowdkit"),
@@ -127,7 +134,7 @@ JOBS = {
 
 
 def read_once(data):
-    columns = [data] if isinstance(data, np.ndarray) else [data[name].to_numpy() for name in data]
+    columns = [data] if isinstance(data, np.ndarray) else [data[name] for name in data]
     return [column.max() for column in columns]
 
 
