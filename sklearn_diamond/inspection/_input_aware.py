@@ -74,7 +74,8 @@ class InputAwareClassifier(RatingsClassifier, DelegatingClassifier):
         ratings = self._read(X, y, needs_votes=False)
         rated = np.flatnonzero(ratings._votes.sizes)
         X, params = subset(X, self._start_fit(X, params), rated, len(ratings))
-        targets = np.asarray(ratings[rated]) if ratings._is_flat(y) else ratings[rated]
+        ratings = ratings[rated]
+        targets = np.asarray(ratings) if ratings._is_flat(y) else ratings
         self.estimator_ = clone(self._inner()).fit(X, targets, **params)
         self.classes_ = self.estimator_.classes_
 
@@ -86,7 +87,7 @@ class InputAwareClassifier(RatingsClassifier, DelegatingClassifier):
         self._finder = finder if isinstance(finder, Pipeline) else make_pipeline(finder)
         if not isinstance(self._finder[-1], LocalRepresentativeness):
             self._finder = default_representativeness(X).fit(X)
-        agreeing, pairs = agreeing_pairs(ratings[rated]._votes)
+        agreeing, pairs = agreeing_pairs(ratings._votes)
         self._agreement, self._pairable = agreeing / pairs.clip(1), pairs > 0
         return self
 

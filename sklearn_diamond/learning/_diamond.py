@@ -102,7 +102,7 @@ class DiamondClassifier(RatingsClassifier, DelegatingClassifier):
         self.reduction_ = reduction.fit(ratings)
         self.classes_ = ratings.classes[sorted_used(ratings._scale)]
         rated = reduction._rated(ratings)
-        weights = case_weights(case_weights(sample_weight, rated) * rated, rated)
+        weights = case_weights(sample_weight, rated)
         targets = self._targets(ratings, rated)
         if model is not last_step(model):
             rows = np.flatnonzero(weights)  # the early steps must not see the other cases' labels

@@ -14,7 +14,7 @@ from .._compat import StrOptions, fit_context
 from .._typing import Array
 from .._validation import COUNT, NON_NEGATIVE, POSITIVE
 from ..reduction._confusion import normalise
-from ._targets import TargetLearner, as_memberships, is_precise, level_drops, pignistic
+from ._targets import DirectLearner, as_memberships, is_precise, level_drops, pignistic
 
 # Maps log probabilities to each case's loss, and the targets whose cross-entropy has its gradient.
 Loss = Callable[[Array], tuple[Array, Array]]
@@ -67,7 +67,7 @@ def objective(
     return (weights @ losses + (coef**2).sum() / (2 * C)) / total, gradient.ravel() / total
 
 
-class FuzzyLogisticRegression(TargetLearner):
+class FuzzyLogisticRegression(DirectLearner):
     """Logistic regression that minimises a loss on possibilities directly.
 
     ``y`` holds possibilities, sets or plain labels; with plain labels this is
@@ -167,13 +167,3 @@ class FuzzyLogisticRegression(TargetLearner):
     def predict_proba(self, X: Any) -> Array:
         """Return the probability of each class in ``classes_``."""
         return softmax(_logits(self.decision_function(X), len(self.classes_)), axis=1)
-
-    def predict(self, X: Any) -> Array:
-        """Return the most probable label of each case."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._compat import StrOptions, fit_context
 from .._typing import Array
 from .._validation import COUNT
-from ._targets import TargetLearner, as_memberships, pignistic
+from ._targets import DirectLearner, as_memberships, pignistic
 
 
-class FuzzyKNeighborsClassifier(TargetLearner):
+class FuzzyKNeighborsClassifier(DirectLearner):
     """Average the pignistic probabilities of the nearest training cases.
 
     ``y`` holds possibilities, sets or plain labels. Each neighbour has one vote, which a vague one
@@ -90,13 +90,3 @@ class FuzzyKNeighborsClassifier(TargetLearner):
         indptr = np.arange(0, say.size + 1, say.shape[1])
         shape = (len(say), len(self._votes))
         return csr_array((say.ravel(), nearest.ravel(), indptr), shape) @ self._votes
-
-    def predict(self, X: Any) -> Array:
-        """Return the most probable label of each case."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags

@@ -109,7 +109,7 @@ class RaterAwareClassifier(RatingsClassifier, EnsembleClassifier):
         )
         votes = as_ratings(ratings, self.classes_)._votes
         rated, sizes = votes.sizes > 0, votes.sizes.clip(1)[:, None]
-        weights = case_weights(case_weights(sample_weight, rated) * rated, rated)
+        weights = case_weights(sample_weight, rated)
         said = who_said_what(votes, rater_codes, len(raters))
         trainer = self._trainer(X, weights, params, groups)
         model = CrossFitter(trainer, self.cv, groups)

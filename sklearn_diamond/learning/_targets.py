@@ -99,8 +99,10 @@ def warn_of_column(y: Any) -> None:
         column_or_1d(np.zeros(y.shape), warn=True)
 
 
-def case_weights(sample_weight: Any, targets: Array) -> Array:
-    weights = check_sample_weight(sample_weight, targets, dtype=float, ensure_non_negative=True)
+def case_weights(sample_weight: Any, rated: Array) -> Array:
+    """Return the weight of each case: 0 unless it is marked as rated."""
+    weights = check_sample_weight(sample_weight, rated, dtype=float, ensure_non_negative=True)
+    weights = weights * rated
     if not weights.any():
         raise ValueError("Every case has a weight of zero, or no ratings: there is nothing to fit.")
     return weights
@@ -147,7 +149,7 @@ class TargetLearner(ClassifierMixin, BaseEstimator):
         """Set ``classes_``, and return the targets and the weight of each case."""
         self.classes_, targets = read_targets(y, self.classes, self._target_kind)
         check_consistent_length(X, targets)
-        return targets, case_weights(sample_weight, targets)
+        return targets, case_weights(sample_weight, np.ones(len(targets), dtype=bool))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the mean membership of the predicted label in ``y``.
@@ -164,3 +166,17 @@ class TargetLearner(ClassifierMixin, BaseEstimator):
         return float(
             np.average(memberships[np.arange(len(columns)), columns], weights=sample_weight)
         )
+
+
+class DirectLearner(TargetLearner):
+    """A learner with no inner model. Subclasses write ``predict_proba``, and take sparse ``X``."""
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable label of each case."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

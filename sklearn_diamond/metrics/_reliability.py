@@ -7,13 +7,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import UndefinedMetricWarning
 
 from .._compat import Interval, StrOptions
 from .._typing import Array, Seed
 from .._validation import COUNT, OPEN_SHARE, SEED, as_generator, checked
-from ..ratings._checks import per_case
+from ..ratings._checks import group_codes, per_case
 from ._agreement import ONE_LABEL, as_pairable, undefined
 from ._alpha import LEVELS, alpha_statistic
 from ._bootstrap import bootstrap, percentile_interval
@@ -145,9 +144,7 @@ def reliability(
 
     n_units = len(statistic.kind_of)
     if groups is not None:
-        groups, names = pd.factorize(per_case(groups, ratings, "groups")[statistic.cases])
-        if (groups < 0).any():
-            raise ValueError("groups has a missing value. Give every case a group.")
+        groups, names = group_codes(per_case(groups, ratings, "groups")[statistic.cases])
         n_units = len(names)
     estimate, drawn = statistic.estimate(), np.empty(0)
     if np.isnan(estimate):

@@ -172,8 +172,7 @@ def _run_fold(
     seconds = time.perf_counter() - start
     rated = test[ratings._votes.sizes[test] > 0]
     score = scorer(model, take_rows(X, rated), ratings[rated])
-    known = test[:0] if gold is None else test[gold[test] >= 0]
-    if gold is None or not len(known):
+    if gold is None or not len(known := test[gold[test] >= 0]):
         return score, seconds, 0, 0
     right = model.predict(take_rows(X, known)) == ratings.classes[gold[known]]
     return score, seconds, right.sum(), len(known)

@@ -5,14 +5,13 @@ from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
 from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, check_cv
 
 from .._typing import Array, Seed
 from .._validation import as_generator
 from ..learning._cross_fitting import deal_folds
 from ..ratings import Ratings
-from ..ratings._checks import as_ratings, check_rows, per_case
+from ..ratings._checks import as_ratings, check_rows, group_codes, per_case
 from ..ratings._votes import majority
 
 
@@ -63,9 +62,7 @@ class StratifiedRaterKFold(BaseCrossValidator):
         rng = as_generator(self.random_state) if self.shuffle else None
         units = strata
         if groups is not None:
-            groups, units = pd.factorize(np.asarray(groups))
-            if (groups < 0).any():
-                raise ValueError("groups has a missing value. Give every case a group.")
+            groups, units = group_codes(groups)
         if self.n_splits > len(units):
             raise ValueError(
                 f"{len(units)} cases or groups cannot fill {self.n_splits} folds. Lower n_splits."

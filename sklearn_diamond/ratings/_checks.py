@@ -150,6 +150,14 @@ def per_case(values: Any, ratings: Ratings, name: str) -> Array:
     return column.ravel()
 
 
+def group_codes(groups: Any) -> tuple[Array, Any]:
+    """Number the groups in order of first appearance, and return their names too."""
+    codes, names = pd.factorize(np.asarray(groups))
+    if (codes < 0).any():
+        raise ValueError("groups has a missing value. Give every case a group.")
+    return codes, names
+
+
 def per_rating(values: Any, ratings: Ratings, name: str) -> Array:
     """Spread one number a rater, given by name or in the order of the raters, over the ratings."""
     rater_codes, raters = ratings._identities(name)

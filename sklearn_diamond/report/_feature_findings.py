@@ -14,7 +14,7 @@ from ..ratings import Ratings
 from ..ratings._tables import as_frame
 from ..representativeness._columns import feature_frame
 from ..representativeness._default import default_representativeness
-from ..representativeness._local import IdenticalRowsError
+from ..representativeness._duplicates import IdenticalRowsError
 from ._findings import Findings, pick_rows
 
 MIN_FEATURE_CASES, MAX_FEATURE_CASES = 20, 3_000

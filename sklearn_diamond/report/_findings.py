@@ -85,17 +85,20 @@ def of_ratings(ratings: Ratings, settings: Settings) -> tuple[Findings, Ratings]
         voted[1:], lambda: _reliability(sample, settings, groups, measurements)
     )
     found["trueness"] = part(voted, lambda: _trueness(sample, settings))
-    several = [(data["n_raters"] != 1, "at least two raters"), *voted[1:]]
+    several = [(data["n_raters"] != 1, "at least two raters")]
+    dryness = part(voted, lambda: _dryness(ratings, sample, settings))
+    used = ratings.classes[totals > 0]
     found["fineness"] = part(
-        voted + several, lambda: _fineness(ratings, sample, found["reliability"])
+        voted + several,
+        lambda: _fineness(sample, used, len(rated), dryness["n_tied"], found["reliability"]),
     )
-    found["dryness"] = part(voted, lambda: _dryness(ratings, sample, settings))
+    found["dryness"] = dryness
     if measurements and paired and varied and ratings._scale.numeric:
         alpha = metrics.krippendorff_alpha(sample, level="interval")
         needed = describe.raters_for_reliable_mean(alpha, settings.required)
         found["measurement"] = {**describe.measurement_error(sample), "raters_needed": needed}
     named = [(ratings._raters is not None, "rater identities, which vote counts do not have")]
-    found["raters"] = part(named + several, lambda: _raters(sample, settings))
+    found["raters"] = part(named + several + voted[1:], lambda: _raters(sample, settings))
     found["contested_cases"] = _contested(ratings, ordered=settings.level != "nominal")
     return found, sample
 
@@ -132,7 +135,10 @@ def _trueness(ratings: Ratings, settings: Settings) -> Findings:
     }
 
 
-def _fineness(ratings: Ratings, sample: Ratings, reliability: Findings) -> Findings:
+def _fineness(
+    sample: Ratings, used: Any, n_rated: int, n_tied: int, reliability: Findings
+) -> Findings:
+    """Estimate from the sample; the labels in use and the counts are those of all the cases."""
     if "needs" in reliability:
         return reliability
     if not reliability["disagreeing"]["count"]:
@@ -140,7 +146,7 @@ def _fineness(ratings: Ratings, sample: Ratings, reliability: Findings) -> Findi
     if not reliability["alpha"].interval[0] > 0:
         return {"needs": "raters who are shown to agree more than chance, and these are not"}
     # Errors cannot be spread over labels that nobody uses.
-    sample = as_ratings(sample, ratings.classes[class_totals(ratings._votes) > 0])
+    sample = as_ratings(sample, used)
     try:
         result = metrics.estimate_fineness(sample)
     except ValueError:
@@ -155,10 +161,6 @@ def _fineness(ratings: Ratings, sample: Ratings, reliability: Findings) -> Findi
             return None
 
     # Whatever the model expects, a tie rule is right at most half the time.
-    n_rated, n_tied = (
-        int(np.count_nonzero(ratings._votes.sizes)),
-        describe.vote_losses(ratings)["n_tied"],
-    )
     accuracy = min(result.expected_accuracy, 1 - n_tied / 2 / n_rated)
     from_ties = accuracy < result.expected_accuracy
     return {

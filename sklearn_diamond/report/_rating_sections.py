@@ -1,7 +1,5 @@
 """The sections on what the ratings alone can show."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -10,7 +8,7 @@ from ._agreement_plots import ReliabilityDisplay, TruenessDisplay
 from ._document import Block, Plot, Table
 from ._findings import MAX_GRADES, Findings
 from ._planning_plots import DrynessDisplay, RatersNeededDisplay
-from ._wording import MISSING, counted, digits_to_tell, number, percent, span
+from ._wording import MISSING, counted, format_like, number, percent, span
 
 _COEFFICIENTS = {"percent": "Exact agreement", "fleiss": "Fleiss's kappa", "ac1": "Gwet's AC1"}
 _MAX_LABELS = 12
@@ -72,7 +70,7 @@ def reliability_blocks(found: Findings, sample: Ratings) -> list[Block]:
     part, data = found["reliability"], found["data"]
     alpha = part["alpha"]
     names = {"alpha": f"Krippendorff's alpha, {data['level']}"} | _COEFFICIENTS
-    show = partial(number, digits=digits_to_tell([alpha.estimate, *alpha.interval], alpha.required))
+    show = format_like(alpha)
     rows = [
         [name, show(part[key].estimate), span(part[key].interval, show)]
         for key, name in names.items()

@@ -1,9 +1,7 @@
 """The plain sentences that open a report."""
 
-from functools import partial
-
 from ._findings import Findings
-from ._wording import amount, counted, digits_to_tell, is_known, number, percent, span
+from ._wording import amount, counted, format_like, is_known, percent, span
 
 _FEW_CASES = 10
 
@@ -60,7 +58,7 @@ def _reliability(part: Findings, data: Findings) -> str:
         verdict = f"{subject.capitalize()} are not reliable enough"
     else:
         verdict = f"It is not clear whether {subject} are reliable enough"
-    show = partial(number, digits=digits_to_tell([alpha.estimate, *alpha.interval], alpha.required))
+    show = format_like(alpha)
     interval = f" (95% interval {span(alpha.interval, show)})" if len(alpha.resamples) else ""
     return (
         f"{verdict}. Agreement between raters (Krippendorff's alpha, where 0 is chance and 1 is "

@@ -1,5 +1,7 @@
 """Numbers as a reader should see them."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,8 +52,10 @@ def digits_for(values: Any) -> int:
     return max(0, 2 - int(np.floor(np.log10(largest)))) if largest else 0
 
 
-def digits_to_tell(values: Any, level: float) -> int:
-    """Return enough decimals that no value looks equal to the level that it is judged by."""
+def format_like(alpha: Any) -> Callable[[Any], str]:
+    """Show numbers with enough decimals that neither alpha nor its limits look equal to its bar."""
+    values, level = [alpha.estimate, *alpha.interval], alpha.required
     close = [value for value in values if is_known(value) and value != level]
     tried = (3, 4) if 0 < np.ptp(values) < 0.01 else (2, 3, 4)  # nor an interval like a point
-    return next((d for d in tried if all(round(v, d) != round(level, d) for v in close)), 5)
+    digits = next((d for d in tried if all(round(v, d) != round(level, d) for v in close)), 5)
+    return partial(number, digits=digits)

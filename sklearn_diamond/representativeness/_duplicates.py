@@ -9,6 +9,12 @@ from scipy.sparse import issparse
 from .._typing import Array
 from ..ratings._votes import reduce_runs
 
+IDENTICAL_ROWS = "Every training row is the same. Give at least two distinct cases."
+
+
+class IdenticalRowsError(ValueError):
+    """The training cases are all the same, so there is nothing to compare a case with."""
+
 
 class DistinctRows:
     """The distinct rows of a matrix. Dense rows that differ by rounding error alone are one."""

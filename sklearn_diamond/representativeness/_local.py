@@ -13,15 +13,11 @@ from .._typing import Array
 from .._validation import COUNT
 from ._base import BaseRepresentativeness
 from ._columns import feature_frame
-from ._duplicates import DistinctRows
+from ._duplicates import IDENTICAL_ROWS, DistinctRows, IdenticalRowsError
 from ._gower import MAX_GOWER_CASES, Gower, as_graph
 
 # No distance counts as less than this share of the median neighbourhood's radius.
 _FLOOR = 0.01
-
-
-class IdenticalRowsError(ValueError):
-    """The training cases are all the same, so there is no neighbourhood to compare with."""
 
 
 class LocalRepresentativeness(BaseRepresentativeness):
@@ -105,9 +101,7 @@ class LocalRepresentativeness(BaseRepresentativeness):
         points = X[self._rows.first]
         n_distinct = points.shape[0]
         if n_distinct < 2:
-            raise IdenticalRowsError(
-                "Every training row is the same. Give at least two distinct cases."
-            )
+            raise IdenticalRowsError(IDENTICAL_ROWS)
         n_neighbors = min(self.n_neighbors, n_distinct - 1)
         if self.metric != "gower":
             self._search = NearestNeighbors(metric=self.metric).fit(points)

@@ -6,6 +6,7 @@ from sklearn.mixture import GaussianMixture
 from .._typing import Array, Seed
 from .._validation import as_generator, draw_seed
 from ._density import draw_samples
+from ._duplicates import IDENTICAL_ROWS, IdenticalRowsError
 
 
 class DefaultMixture:
@@ -14,7 +15,7 @@ class DefaultMixture:
     def __init__(self, X: Array, rng: np.random.Generator) -> None:
         self._varies = np.ptp(X, axis=0) > 0
         if not self._varies.any():
-            raise ValueError("Every training row is the same. Give at least two distinct cases.")
+            raise IdenticalRowsError(IDENTICAL_ROWS)
         self._centre = np.where(self._varies, X.mean(axis=0), X[0])
         self._scale = X[:, self._varies].std(axis=0)
         points = self._standardised(X)
